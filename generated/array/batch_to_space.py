@@ -14,33 +14,7 @@ Tidx = TypeVar("Tidx", bound=np.int32 | np.int64, default=Any)
 
 
 class BatchToSpace(support.SingleOutputOp[support.D]):
-    """Moves data from the batch axis into square spatial blocks, as BatchToSpaceND does.
-
-    Args:
-        input: Images, shaped `(batch, height, width, depth)`.
-            A tensor of any dtype.
-        crops: How much to cut off the result: `[[top, bottom], [left, right]]`.
-            A tensor of int32 or int64.
-        block_size: The side of a block.
-            An int, at least 2.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        One image for every `block_size**2` of `input`, `block_size` times
-        as high and wide, less the crops.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` does not have rank 4, or its batch size is not
-            a multiple of `block_size**2`.
-        InvalidArgumentError: The crops are negative, or remove more than there is.
-
-    Examples:
-        >>> pixels = np.arange(4).reshape(4, 1, 1, 1)
-        >>> BatchToSpace.create(scope, pixels, [[0, 0], [0, 0]], 2).numpy()[0, :, :, 0]
-        array([[0, 1],
-               [2, 3]])
-    """
+    """Moves data from the batch axis into square spatial blocks, as BatchToSpaceND does."""
 
     __slots__ = ()
     _signature = support.Signature(

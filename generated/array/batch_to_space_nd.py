@@ -20,31 +20,6 @@ class BatchToSpaceND(support.SingleOutputOp[support.D]):
     With one spatial axis, a block size `s` and a resulting batch of `n`, it computes
     `whole[b, i * s + k] = input[k * n + b, i]`, and then cuts `crops` off `whole`. With
     several, `k` runs through the offsets within a block in row-major order.
-
-    Args:
-        input: A batch axis, then `M` spatial axes, then any others.
-            A tensor of any dtype.
-        block_shape: The size of a block along each spatial axis, as a vector of
-            length `M`.
-            A tensor of int32 or int64.
-        crops: How much to cut off `[before, after]` each spatial axis.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A batch that is smaller by the number of elements in a block, with
-        each spatial size multiplied by that of the block, less the crops.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: The batch size is not a multiple of the number of
-            elements in a block.
-        InvalidArgumentError: A block size is below 1, or the crops are negative or
-            remove more than there is.
-
-    Examples:
-        >>> BatchToSpaceND.create(scope, [[1, 3, 5], [2, 4, 0]], [2], [[0, 1]]).numpy()
-        array([[1, 2, 3, 4, 5]], dtype=int32)
     """
 
     __slots__ = ()

@@ -35,33 +35,6 @@ class Bitcast(support.SingleOutputOp[support.D]):
     Unlike Cast, it converts nothing. Going to a dtype `n` times as narrow adds a last axis
     of size `n`; going to one `n` times as wide removes such an axis. The pieces are in the
     machine's byte order. The result shares its memory with `input` where the layout allows.
-
-    Args:
-        input: The tensor whose bytes are read.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        type: The dtype to read them as.
-            A dtype: int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same bytes, as elements of `type`.
-        A tensor with the dtype of `type`.
-
-    Raises:
-        InvalidArgumentError: `type` is wider than `input`'s dtype, and the last
-            axis of `input` does not hold exactly one element of it.
-
-    Examples:
-        >>> hex(int(Bitcast.create(scope, np.float32(1), np.uint32)))
-        '0x3f800000'
-        >>> Bitcast.create(scope, np.complex64([1 + 2j]), np.float32).numpy()
-        array([[1., 2.]], dtype=float32)
     """
 
     __slots__ = ()

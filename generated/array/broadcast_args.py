@@ -23,25 +23,6 @@ class BroadcastArgs(support.SingleOutputOp[support.D]):
     The shapes are lined up at their last axes, and the shorter one gains sizes of 1 in
     front. Two sizes agree if they are equal or one is 1, which is then broadcast to the
     other.
-
-    Args:
-        s0: A shape, as a vector of sizes.
-            A tensor of int32 or int64.
-        s1: Another shape.
-            A tensor with the dtype of `s0`.
-
-    Returns:
-        The op, which can stand for its output `r0`.
-        The shape that an elementwise op on two such tensors would give.
-        A tensor with the dtype of `s0`.
-
-    Raises:
-        InvalidArgumentError: An input is not a vector, or the shapes do not
-            broadcast.
-
-    Examples:
-        >>> BroadcastArgs.create(scope, [8, 1, 3], [5, 1]).numpy()
-        array([8, 5, 3], dtype=int32)
     """
 
     __slots__ = ()

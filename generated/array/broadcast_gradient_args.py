@@ -26,29 +26,6 @@ class BroadcastGradientArgs(
     `r0` and reshaping it to `s0` gives one for `x`, and likewise for `y`. Each list has
     every axis of `z` along which that input has size 1 or is missing, except that both are
     empty when the shapes are equal.
-
-    Args:
-        s0: The shape of `x`, as a vector of sizes.
-            A tensor of int32 or int64.
-        s1: The shape of `y`.
-            A tensor with the dtype of `s0`.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `r0`: The axes of `z` to sum for `x`, in rising order.
-          A tensor with the dtype of `s0`.
-        - `r1`: The axes of `z` to sum for `y`, in rising order.
-          A tensor with the dtype of `s0`.
-
-    Raises:
-        InvalidArgumentError: An input is not a vector, or the shapes do not
-            broadcast.
-
-    Examples:
-        >>> r0, r1 = BroadcastGradientArgs.create(scope, [8, 1, 3], [5, 1])
-        >>> r0.numpy(), r1.numpy()
-        (array([1], dtype=int32), array([0, 2], dtype=int32))
     """
 
     __slots__ = ()
@@ -115,4 +92,10 @@ class BroadcastGradientArgs(
             scope: ow.Scope,
             s0: ow.Input[T],
             s1: ow.Input[T],
-        ) -> BroadcastGradientArgs[T]: ...
+        ) -> _BroadcastGradientArgsResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _BroadcastGradientArgsResult(BroadcastGradientArgs[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

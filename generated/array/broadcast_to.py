@@ -18,28 +18,6 @@ class BroadcastTo(support.SingleOutputOp[support.D]):
 
     The last axes of `input` and `shape` are lined up. The result is a full copy, so leave
     broadcasting to an elementwise op where one follows.
-
-    Args:
-        input: The tensor to repeat.
-            A tensor of any dtype.
-        shape: The result's shape, as a vector at least as long as the rank of
-            `input`.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The repeated tensor.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: A size of `input` is neither 1 nor the matching size
-            of `shape`.
-        InvalidArgumentError: `shape` is too short, or holds a negative size.
-
-    Examples:
-        >>> BroadcastTo.create(scope, [[1], [2]], [2, 3]).numpy()
-        array([[1, 1, 1],
-               [2, 2, 2]], dtype=int32)
     """
 
     __slots__ = ()

@@ -15,24 +15,6 @@ class CheckNumerics(support.SingleOutputOp[support.D]):
     """Raises an error if any element is NaN or infinite, and otherwise returns its input.
 
     The gradient that flows back through it is checked in the same way.
-
-    Args:
-        tensor: The tensor to check.
-            A tensor of float16, bfloat16, float32 or float64.
-        message: Text that starts the error, such as the tensor's role.
-            A string.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same values.
-        A tensor with the dtype of `tensor`.
-
-    Raises:
-        InvalidArgumentError: An element of `tensor` is NaN or infinite.
-
-    Examples:
-        >>> CheckNumerics.create(scope, [1.0, 2.0], "loss").numpy()
-        array([1., 2.], dtype=float32)
     """
 
     __slots__ = ()

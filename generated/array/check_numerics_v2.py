@@ -15,24 +15,6 @@ class CheckNumericsV2(support.SingleOutputOp[support.D]):
     """Raises an error if any element is NaN or infinite, as CheckNumerics does.
 
     The gradient that flows back through it is checked in the same way.
-
-    Args:
-        tensor: The tensor to check.
-            A tensor of float16, bfloat16, float32 or float64.
-        message: The start of the error's message.
-            A string.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same tensor.
-        A tensor with the dtype of `tensor`.
-
-    Raises:
-        InvalidArgumentError: An element is NaN or infinite.
-
-    Examples:
-        >>> CheckNumericsV2.create(scope, [1.0, 2.0], "the loss").numpy()
-        array([1., 2.], dtype=float32)
     """
 
     __slots__ = ()

@@ -14,28 +14,6 @@ class Concat(support.SingleOutputOp[support.D]):
     """Concatenates tensors as ConcatV2 does, but takes the axis first.
 
     `ConcatV2` supersedes this op.
-
-    Args:
-        concat_dim: The axis to join along, as a scalar. A negative one counts from
-            the back.
-            A tensor of int32.
-        values: Tensors of one rank, 1 or more, whose sizes differ only along that
-            axis.
-            A list of tensors of one dtype, all of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The tensors in order, as one.
-        A tensor with the dtype of `values`.
-
-    Raises:
-        InvalidArgumentError: The tensors are scalars, or differ in rank or in the
-            size of another axis.
-        InvalidArgumentError: The axis is out of range.
-
-    Examples:
-        >>> Concat.create(scope, 0, [[1, 2], [3]]).numpy()
-        array([1, 2, 3], dtype=int32)
     """
 
     __slots__ = ()

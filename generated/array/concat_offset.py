@@ -22,31 +22,6 @@ class ConcatOffset(support.ListOutputOp[support.D]):
 
     Slice with an offset as `begin`, and the matching shape as `size`, takes that tensor out
     again. TensorFlow's graphs use this for the gradient of a concatenation.
-
-    Args:
-        concat_dim: The axis of the concatenation. A negative one counts from the
-            back.
-            A tensor of int32.
-        shape: The shape of each tensor, as a vector.
-            A list of tensors of one dtype, all of int32 or int64.
-
-    Returns:
-        The op, which is a sequence over its output `offset`.
-        For each tensor, a vector of zeros but for its start along
-        `concat_dim`.
-        A list of tensors with the dtype of `shape`.
-
-    Raises:
-        InvalidArgumentError: The shapes differ in length, or in a size other than
-            that of `concat_dim`.
-        InvalidArgumentError: `concat_dim` is out of range.
-
-    Examples:
-        >>> for offset in ConcatOffset.create(scope, 1, [[2, 3], [2, 1], [2, 5]]):
-        ...     print(offset.numpy())
-        [0 0]
-        [0 3]
-        [0 4]
     """
 
     __slots__ = ()

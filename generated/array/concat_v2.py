@@ -17,29 +17,6 @@ class ConcatV2(support.SingleOutputOp[support.D]):
     """Concatenates tensors along an existing axis.
 
     Pack joins them along a new axis instead, and SplitV takes the result apart again.
-
-    Args:
-        values: Tensors of one rank, 1 or more, whose sizes differ only along
-            `axis`. Some may be empty.
-            A list of tensors of one dtype, all of any dtype.
-        axis: The axis to join along, as a scalar. A negative one counts from the
-            back.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The tensors in order. Its size along `axis` is the sum of theirs.
-        A tensor with the dtype of `values`.
-
-    Raises:
-        InvalidArgumentError: The tensors are scalars, or differ in rank or in the
-            size of another axis.
-        InvalidArgumentError: The axis is out of range.
-
-    Examples:
-        >>> ConcatV2.create(scope, [[[1, 2], [3, 4]], [[5], [6]]], 1).numpy()
-        array([[1, 2, 5],
-               [3, 4, 6]], dtype=int32)
     """
 
     __slots__ = ()

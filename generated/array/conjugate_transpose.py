@@ -18,27 +18,6 @@ class ConjugateTranspose(support.SingleOutputOp[support.D]):
 
     For a matrix and `perm = [1, 0]` this is the adjoint, $y_{ij} = \overline{x_{ji}}$.
     Elements that are not complex stay as they are.
-
-    Args:
-        x: Any tensor.
-            A tensor of any dtype.
-        perm: Every axis of `x` once, as a vector. A negative one counts from the
-            back.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The conjugates, with the axes in the order of `perm`.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names
-            one that `x` lacks.
-
-    Examples:
-        >>> ConjugateTranspose.create(scope, [[1 + 2j, 3 - 4j]], [1, 0]).numpy()
-        array([[1.-2.j],
-               [3.+4.j]], dtype=complex64)
     """
 
     __slots__ = ()

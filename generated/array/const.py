@@ -18,25 +18,6 @@ class Const(support.SingleOutputOp[support.D]):
     A graph keeps its own copy of `value`, so changing the array afterwards changes nothing.
     You seldom need this op by name: a number, list or array given as an input becomes a
     Const, and `scope.constant(value)` makes one without asking for the dtype.
-
-    Args:
-        value: An array of `dtype`, or numbers or strings that `dtype` can hold.
-            A tensor.
-        dtype: The dtype of the elements.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Equal to `value`.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `value` is an array of another dtype, or does not fit
-            in `dtype`.
-
-    Examples:
-        >>> Const.create(scope, [1, 2], np.float32).numpy()
-        array([1., 2.], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,20 +18,6 @@ class DeepCopy(support.SingleOutputOp[support.D]):
     It computes the same as Snapshot, but counts as stateful, so two copies of one tensor are
     never merged. A saved graph has one before each InplaceAdd, InplaceSub and InplaceUpdate,
     since TensorFlow would otherwise write into a value that other ops read.
-
-    Args:
-        x: Any tensor.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        A copy in new memory.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> x = np.array([1, 2])
-        >>> InplaceUpdate.create(scope, DeepCopy.create(scope, x), [0], [9]).numpy(), x
-        (array([9, 2]), array([1, 2]))
     """
 
     __slots__ = ()

@@ -18,31 +18,6 @@ class DepthToSpace(support.SingleOutputOp[support.D]):
     Networks use it to raise the resolution; SpaceToDepth
     undoes it. With a block size `s` and `d` resulting channels in NHWC,
     `output[b, y * s + i, x * s + j, c] = input[b, y, x, (i * s + j) * d + c]`.
-
-    Args:
-        input: A batch of images, laid out as `data_format` says.
-            A tensor of any dtype.
-        block_size: The side of a block.
-            An int, at least 2.
-        data_format: The order of the axes. `NCHW_VECT_C` has five: the channels
-            come in groups of 4, which lie along the last.
-            A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Images `block_size` times as high and wide, with the channels
-        divided by `block_size**2`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has the wrong rank for `data_format`.
-        InvalidArgumentError: The number of channels is not a multiple of
-            `block_size**2`.
-
-    Examples:
-        >>> DepthToSpace.create(scope, [[[[1, 2, 3, 4]]]], 2).numpy()[0, :, :, 0]
-        array([[1, 2],
-               [3, 4]], dtype=int32)
     """
 
     __slots__ = ()

@@ -22,25 +22,6 @@ class Diag(support.SingleOutputOp[support.D]):
     A vector gives the usual diagonal matrix. In general
     `output[i, j, i, j] = diagonal[i, j]`, and so on for any rank. For a batch of matrices
     use MatrixDiagV3 instead.
-
-    Args:
-        diagonal: A tensor of rank 1 or more.
-            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
-            or complex128.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Zeros off the diagonal. Its shape is that of `diagonal`, written
-        twice.
-        A tensor with the dtype of `diagonal`.
-
-    Raises:
-        InvalidArgumentError: `diagonal` is a scalar.
-
-    Examples:
-        >>> Diag.create(scope, [4, 7]).numpy()
-        array([[4, 0],
-               [0, 7]], dtype=int32)
     """
 
     __slots__ = ()

@@ -22,24 +22,6 @@ class DiagPart(support.SingleOutputOp[support.D]):
     A square matrix gives its main diagonal. In general
     `diagonal[i, j] = input[i, j, i, j]`, and so on for any even rank. For a batch of
     matrices use MatrixDiagPartV3 instead.
-
-    Args:
-        input: A tensor of shape `s + s`, where `s` has one size or more.
-            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
-            or complex128.
-
-    Returns:
-        The op, which can stand for its output `diagonal`.
-        The elements on the diagonal, in the shape `s`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` is a scalar, or the halves of its shape
-            differ.
-
-    Examples:
-        >>> DiagPart.create(scope, [[1, 2], [3, 4]]).numpy()
-        array([1, 4], dtype=int32)
     """
 
     __slots__ = ()

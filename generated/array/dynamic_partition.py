@@ -18,29 +18,6 @@ class DynamicPartition(support.ListOutputOp[support.D]):
     Output `k` is `data[partitions == k]`: the slices with that label, in their row-major
     order, stacked along axis 0. A label that nothing has gives an empty tensor.
     DynamicStitch can merge the results again.
-
-    Args:
-        data: The tensor to deal out. Its shape starts with that of `partitions`.
-            A tensor of any dtype.
-        partitions: For each slice, the number of the output that receives it.
-            A tensor of int32.
-        num_partitions: The number of outputs.
-            An int, at least 1.
-
-    Returns:
-        The op, which is a sequence over its output `outputs_`.
-        The slices of each label.
-        A list of tensors with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: A label is outside `[0, num_partitions)`.
-        InvalidArgumentError: The shape of `data` does not start with that of
-            `partitions`.
-
-    Examples:
-        >>> odd, even = DynamicPartition.create(scope, [1, 2, 4, 7, 8], [0, 1, 1, 0, 1], 2)
-        >>> odd.numpy(), even.numpy()
-        (array([1, 7], dtype=int32), array([2, 4, 8], dtype=int32))
     """
 
     __slots__ = ()

@@ -16,27 +16,6 @@ class DynamicStitch(support.SingleOutputOp[support.D]):
     It computes `merged[indices[k]] = data[k]` for each `k` in turn, so of several slices
     for one row the last stays, and only that one has a gradient. The result ends with the
     highest row that is named, and a row that is not named holds zeros.
-
-    Args:
-        indices: For each tensor of `data`, the row that each of its slices goes to.
-            A list of tensors of int32.
-        data: The slices. The shape of `data[k]` is that of `indices[k]`, then that
-            of a row, which is the same for all.
-            A list of tensors of one dtype, all of any dtype.
-
-    Returns:
-        The op, which can stand for its output `merged`.
-        The slices, stacked in the order of their rows.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: A row number is negative.
-        InvalidArgumentError: A tensor of `data` does not fit its `indices`, or its
-            slices differ in shape from the others.
-
-    Examples:
-        >>> DynamicStitch.create(scope, [[0, 3], [1, 2, 4]], [[1, 7], [2, 4, 8]]).numpy()
-        array([1, 2, 4, 7, 8], dtype=int32)
     """
 
     __slots__ = ()

@@ -21,40 +21,6 @@ class EditDistance(support.SingleOutputOp[np.float32]):
     sequence, and the others say which sequence it is. Only the order of the last
     coordinates counts, so gaps are closed, and a sequence with no entries is empty. With
     `normalize`, an empty truth gives infinity, or 0 if the hypothesis is empty too.
-
-    Args:
-        hypothesis_indices: The coordinates of each guessed symbol, one to a row.
-            A tensor of int64.
-        hypothesis_values: The guessed symbols, as a vector.
-            A tensor of any dtype.
-        hypothesis_shape: The dense shape of the guesses.
-            A tensor of int64.
-        truth_indices: The coordinates of each true symbol, one to a row.
-            A tensor of int64.
-        truth_values: The true symbols, as a vector.
-            A tensor with the dtype of `hypothesis_values`.
-        truth_shape: The dense shape of the truths.
-            A tensor of int64.
-        normalize: Whether to divide each distance by the length of the truth.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A distance for each pair. Along each axis but the last, its size is
-        the larger of the two sides'.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: The ranks differ or are below 2, or a side does not
-            have one value for each row of its indices.
-        InvalidArgumentError: An index names a sequence outside the result.
-
-    Examples:
-        >>> def sparse(word):
-        ...     return [[0, i] for i in range(len(word))], list(word), [1, len(word)]
-        >>> pair = *sparse("kitten"), *sparse("sitting")
-        >>> EditDistance.create(scope, *pair, normalize=False).numpy()
-        array([3.], dtype=float32)
     """
 
     __slots__ = ()

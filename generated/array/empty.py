@@ -16,26 +16,6 @@ class Empty(support.SingleOutputOp[support.D]):
     """Allocates a new tensor, for an op such as InplaceUpdate to fill.
 
     It holds zeros, false or empty strings, so it never shows what the memory held before.
-
-    Args:
-        shape: The sizes of the tensor.
-            A tensor of int32.
-        dtype: Its dtype.
-            A dtype.
-        init: Has no effect, since the tensor is always cleared.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The tensor.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `shape` is not a vector, or a size is negative.
-
-    Examples:
-        >>> Empty.create(scope, [2], np.int32).numpy()
-        array([0, 0], dtype=int32)
     """
 
     __slots__ = ()

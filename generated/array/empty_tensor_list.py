@@ -17,25 +17,6 @@ class EmptyTensorList(support.SingleOutputOp[ow.variant]):
 
     A list is a scalar of dtype `variant`, so a While loop can carry it. It never changes:
     each op that edits one gives a new list.
-
-    Args:
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1
-            if the rank is free too.
-            A tensor of int32 or int64.
-        max_num_elements: The most items that the list may get, or -1 for no limit.
-            A tensor of int32.
-        element_dtype: The dtype of the items.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `handle`.
-        The list.
-        A tensor of variant.
-
-    Examples:
-        >>> empty = EmptyTensorList.create(scope, [2], -1, np.float32)
-        >>> int(TensorListLength.create(scope, empty))
-        0
     """
 
     __slots__ = ()

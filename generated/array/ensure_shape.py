@@ -16,27 +16,6 @@ class EnsureShape(support.SingleOutputOp[support.D]):
     """Checks the shape of a tensor, and tells shape inference about it.
 
     What is known while the graph is built is checked at once, and the rest in each run.
-
-    Args:
-        input: The tensor to check.
-            A tensor of any dtype.
-        shape: The shape to demand, with `None` for a size that may be anything.
-            A shape.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same values, with all that `shape` adds to their static shape.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has another rank, or a size that differs from
-            `shape`.
-
-    Examples:
-        >>> graph_scope = ow.Scope(ow.Graph())
-        >>> x = Placeholder.create(graph_scope, np.float32, shape=[8, None])
-        >>> EnsureShape.create(graph_scope, x, [None, 3]).shape
-        (8, 3)
     """
 
     __slots__ = ()

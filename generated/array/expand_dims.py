@@ -18,25 +18,6 @@ class ExpandDims(support.SingleOutputOp[support.D]):
 
     Use it to make a batch of one, or to line tensors up for broadcasting. Squeeze undoes
     it. The result shares its memory with `input`.
-
-    Args:
-        input: A tensor of any rank `r`.
-            A tensor of any dtype.
-        dim: The position that the new axis has in the result. -1 puts it last.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same elements, with rank `r + 1`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `dim` is not one value in `[-r - 1, r]`.
-
-    Examples:
-        >>> ExpandDims.create(scope, [1, 2], -1).numpy()
-        array([[1],
-               [2]], dtype=int32)
     """
 
     __slots__ = ()

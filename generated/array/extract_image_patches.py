@@ -28,41 +28,6 @@ class ExtractImagePatches(support.SingleOutputOp[support.D]):
     filter: multiplying the result by a flattened filter gives that convolution. Windows are
     laid out as for Conv2D, and padding reads as zero. With `strides` equal to `ksizes` it
     cuts an image into the tiles of a vision transformer.
-
-    Args:
-        images: A tensor shaped `[batch, height, width, channels]`.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64 or complex128.
-        ksizes: The window's size, as `[1, height, width, 1]`.
-            A list of ints, at least 4 long.
-        strides: The steps between windows, as `[1, down, across, 1]`.
-            A list of ints, at least 4 long.
-        rates: The distances between the pixels that a window reads, as `[1, down,
-            across, 1]`.
-            A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
-            `VALID` keeps only the windows that fit.
-            A string: "SAME" or "VALID".
-
-    Returns:
-        The op, which can stand for its output `patches`.
-        A tensor shaped `[batch, rows, columns, size]`, where `size` is the
-        elements in a window times the channels.
-        A tensor with the dtype of `images`.
-
-    Raises:
-        InvalidArgumentError: `images` is not of rank 4.
-        InvalidArgumentError: `ksizes`, `strides` or `rates` is not four positive
-            numbers that start and end with 1.
-        InvalidArgumentError: A window exceeds the padded input by two strides or
-            more. A nearer miss gives an empty result.
-
-    Examples:
-        >>> image = np.int32([[1, 2, 3, 4], [5, 6, 7, 8]]).reshape(1, 2, 4, 1)
-        >>> tile = [1, 2, 2, 1]
-        >>> ExtractImagePatches.create(scope, image, tile, tile, [1] * 4, "VALID").numpy()[0, 0]
-        array([[1, 2, 5, 6],
-               [3, 4, 7, 8]], dtype=int32)
     """
 
     __slots__ = ()

@@ -21,38 +21,6 @@ class ExtractVolumePatches(support.SingleOutputOp[support.D]):
 
     It is ExtractImagePatches with a third spatial axis and no rates. A patch is flattened
     by plane, row, column and channel, and padding reads as zero.
-
-    Args:
-        input: A tensor shaped `[batch, depth, height, width, channels]`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        ksizes: The window's size, as `[1, depth, height, width, 1]`.
-            A list of ints, at least 5 long.
-        strides: The steps between windows, in the same form.
-            A list of ints, at least 5 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
-            `VALID` keeps only the windows that fit.
-            A string: "SAME" or "VALID".
-
-    Returns:
-        The op, which can stand for its output `patches`.
-        A tensor of rank 5 with a flattened patch along its last axis.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` is not of rank 5.
-        InvalidArgumentError: `ksizes` or `strides` is not five positive numbers
-            that start and end with 1.
-        InvalidArgumentError: A window exceeds the padded input by two strides or
-            more. A nearer miss gives an empty result.
-
-    Examples:
-        >>> frames = np.int32([1, 2, 3]).reshape(1, 3, 1, 1, 1)
-        >>> pairs = ExtractVolumePatches.create(scope, frames, [1, 2, 1, 1, 1], [1] * 5, "SAME")
-        >>> pairs.numpy()[0, :, 0, 0]
-        array([[1, 2],
-               [2, 3],
-               [3, 0]], dtype=int32)
     """
 
     __slots__ = ()

@@ -18,27 +18,6 @@ class Fill(support.SingleOutputOp[support.D]):
 
     The shape and the value are both tensors, so either may be computed during the run. A
     graph stores only the scalar, where a Const would store every element.
-
-    Args:
-        dims: The result's shape, as a vector. A scalar `n` counts as `[n]`.
-            A tensor of int32 or int64.
-        value: A scalar, which also gives the dtype.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Copies of `value`, in the shape `dims`.
-        A tensor with the dtype of `value`.
-
-    Raises:
-        InvalidArgumentError: `dims` holds a negative size, or has rank 2 or more.
-        InvalidArgumentError: `value` is not a single value.
-        ResourceExhaustedError: The result would not fit in memory.
-
-    Examples:
-        >>> Fill.create(scope, [2, 3], 0.5).numpy()
-        array([[0.5, 0.5, 0.5],
-               [0.5, 0.5, 0.5]], dtype=float32)
     """
 
     __slots__ = ()

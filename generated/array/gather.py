@@ -17,28 +17,6 @@ class Gather(support.SingleOutputOp[support.D]):
     """Gathers slices as GatherV2 does, but always along axis 0 and with no batch.
 
     `GatherV2` supersedes this op.
-
-    Args:
-        params: The tensor to take from, of rank 1 or more.
-            A tensor of any dtype.
-        indices: Positions along axis 0, in any shape. They never count from the
-            end.
-            A tensor of int32 or int64.
-        validate_indices: Has no effect: the positions are always checked.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A slice of `params` for each element of `indices`.
-        A tensor with the dtype of `params`.
-
-    Raises:
-        InvalidArgumentError: A position is negative or past the end of axis 0,
-            unless the result is empty.
-
-    Examples:
-        >>> Gather.create(scope, [10, 20, 30], [2, 2, 0]).numpy()
-        array([30, 30, 10], dtype=int32)
     """
 
     __slots__ = ()

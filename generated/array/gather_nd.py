@@ -20,32 +20,6 @@ class GatherNd(support.SingleOutputOp[support.D]):
     of `params`. If `d` is the rank of `params` a point picks an element, and otherwise a
     slice. The result has the shape `indices.shape[:-1] + params.shape[d:]`. Where gives
     points in this form, and ScatterNd goes the other way.
-
-    Args:
-        params: The tensor to take from, of rank 1 or more.
-            A tensor of any dtype.
-        indices: Points, along the last axis. A coordinate never counts from the
-            end.
-            A tensor of int16, int32 or int64.
-        bad_indices_policy: `"IGNORE"` gives zeros for a point outside `params`. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The element or slice at each point.
-        A tensor with the dtype of `params`.
-
-    Raises:
-        InvalidArgumentError: A point is outside `params`, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: The points have more coordinates than `params` has
-            axes.
-
-    Examples:
-        >>> table = [[1, 2, 3], [4, 5, 6]]
-        >>> GatherNd.create(scope, table, [[1, 2], [0, 0]]).numpy()
-        array([6, 1], dtype=int32)
-        >>> GatherNd.create(scope, table, [[1]]).numpy()
-        array([[4, 5, 6]], dtype=int32)
     """
 
     __slots__ = ()

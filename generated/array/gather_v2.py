@@ -24,38 +24,6 @@ class GatherV2(support.SingleOutputOp[support.D]):
     With `batch_dims = b`, the first `b` axes of both inputs are a batch, and each batch
     element of `params` is read at its own positions. The result then has the shape
     `params.shape[:axis] + indices.shape[b:] + params.shape[axis + 1:]`.
-
-    Args:
-        params: The tensor to take from, of rank 1 or more.
-            A tensor of any dtype.
-        indices: Positions along the axis, in any shape. They never count from the
-            end.
-            A tensor of int16, int32 or int64.
-        axis: The axis to take along, as a scalar. A negative one counts from the
-            back.
-            A tensor of int32 or int64.
-        batch_dims: How many leading axes the inputs share. A negative number has
-            the rank of `indices` added.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A slice of `params` for each element of `indices`.
-        A tensor with the dtype of `params`.
-
-    Raises:
-        InvalidArgumentError: A position is negative or past the end of the axis,
-            unless the result is empty.
-        InvalidArgumentError: `axis` is out of range or among the batch axes, or the
-            batch sizes differ.
-
-    Examples:
-        >>> table = [[1, 2, 3], [4, 5, 6]]
-        >>> GatherV2.create(scope, table, [2, 0], 1).numpy()
-        array([[3, 1],
-               [6, 4]], dtype=int32)
-        >>> GatherV2.create(scope, table, [2, 0], 1, batch_dims=1).numpy()
-        array([3, 4], dtype=int32)
     """
 
     __slots__ = ()

@@ -16,19 +16,6 @@ class GuaranteeConst(support.SingleOutputOp[support.D]):
     """Returns its input unchanged, as a promise to compilers that it is constant.
 
     Nothing here relies on the promise or checks it.
-
-    Args:
-        input: Any tensor.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same tensor.
-        A tensor with the dtype of `input`.
-
-    Examples:
-        >>> GuaranteeConst.create(scope, [1, 2]).numpy()
-        array([1, 2], dtype=int32)
     """
 
     __slots__ = ()

@@ -17,20 +17,6 @@ class Identity(support.SingleOutputOp[support.D]):
 
     Use it to name a tensor, or to attach control dependencies or a device to one. The result
     shares its memory with `input`; Snapshot makes a copy.
-
-    Args:
-        input: Any tensor.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same values.
-        A tensor with the dtype of `input`.
-
-    Examples:
-        >>> result = Identity.create(scope.withName("result"), [1, 2])
-        >>> result.name, result.numpy()
-        ('result:0', array([1, 2], dtype=int32))
     """
 
     __slots__ = ()

@@ -15,36 +15,6 @@ class IdentityN(support.ListOutputOp[Any]):
     computation. Pass both `f(x)` and `x`, override the gradient of this op, and send the
     gradient that arrives for `f(x)` to `x` in any form you like. The inside of `f` is then
     never differentiated.
-
-    Args:
-        input: One or more tensors of any dtypes and shapes.
-            A list of tensors, each of any dtype.
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        The same tensors, in the same order.
-        A list of tensors with the dtypes of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` is empty, or is one tensor instead of a list.
-
-    Examples:
-        >>> numbers, word = IdentityN.create(scope, [[1.5, 2.5], "cat"])
-        >>> numbers.numpy(), word.numpy()
-        (array([1.5, 2.5], dtype=float32), array(b'cat', dtype=object))
-
-        Here `y` is `x * x`, yet the gradient of `x` is half of what arrives for `y`.
-
-        >>> @ow.register_gradient("MyGradient")
-        ... def halve(ops, op, dy, _):
-        ...     return [None, dy * 0.5]
-        >>> graph = ow.Graph()
-        >>> x = ow.Scope(graph).constant([3.0, 4.0])
-        >>> with graph.gradient_override_map({"IdentityN": "MyGradient"}):
-        ...     y, _ = IdentityN.create(ow.Scope(graph), [x * x, x])
-        >>> (dx,) = ow.gradients([y], [x])
-        >>> ow.Session(graph).run([y, dx])
-        [array([ 9., 16.], dtype=float32), array([0.5, 0.5], dtype=float32)]
     """
 
     __slots__ = ()

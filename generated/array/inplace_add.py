@@ -15,30 +15,6 @@ class InplaceAdd(support.SingleOutputOp[support.D]):
 
     Computes `y = x; y[i, :] += v`. A row that `i` lists several times receives each of its
     updates. InplaceSub says when `x` itself is written and when a copy is.
-
-    Args:
-        x: Numbers, of rank 1 or more.
-            A tensor of any dtype.
-        i: A vector of rows of `x`. A negative row counts from the end.
-            A tensor of int32.
-        v: What to add: a row shaped like those of `x` for each element of `i`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        `x` after the additions.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is
-            written then.
-        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for
-            each of `i`.
-        UnimplementedError: The elements are not numbers.
-
-    Examples:
-        >>> InplaceAdd.create(scope, [10, 20, 30], [0, 0, -1], [1, 2, 3]).numpy()
-        array([13, 20, 33], dtype=int32)
     """
 
     __slots__ = ()

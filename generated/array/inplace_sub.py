@@ -20,37 +20,6 @@ class InplaceSub(support.SingleOutputOp[support.D]):
     Run eagerly, the op writes into `x`, and `y` shares its memory. It writes into a copy
     instead if `x` is read-only or a gradient tape has recorded it. In a graph it never
     changes a constant, a feed or a value that another op reads.
-
-    Args:
-        x: Numbers, of rank 1 or more.
-            A tensor of any dtype.
-        i: A vector of rows of `x`. A negative row counts from the end.
-            A tensor of int32.
-        v: What to subtract: a row shaped like those of `x` for each element of
-            `i`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        `x` after the subtractions.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is
-            written then.
-        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for
-            each of `i`.
-        UnimplementedError: The elements are not numbers.
-
-    Examples:
-        >>> x = np.array([[10.0, 10.0], [20.0, 20.0], [30.0, 30.0]])
-        >>> y = InplaceSub.create(scope, x, [0, -1, 0], [[1, 2], [3, 4], [5, 6]])
-        >>> y.numpy()
-        array([[ 4.,  2.],
-               [20., 20.],
-               [27., 26.]])
-        >>> np.shares_memory(x, y.numpy())
-        True
     """
 
     __slots__ = ()

@@ -15,29 +15,6 @@ class InplaceUpdate(support.SingleOutputOp[support.D]):
 
     Computes `y = x; y[i, :] = v`. If `i` lists a row several times, the last update stays.
     InplaceSub says when `x` itself is written and when a copy is.
-
-    Args:
-        x: A tensor of rank 1 or more.
-            A tensor of any dtype.
-        i: A vector of rows of `x`. A negative row counts from the end.
-            A tensor of int32.
-        v: The new rows, one for each element of `i`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        `x` with the new rows.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: A row is outside `[-len(x), len(x))`. Nothing is
-            written then.
-        InvalidArgumentError: `i` is not a vector, or `v` does not hold one row for
-            each of `i`.
-
-    Examples:
-        >>> InplaceUpdate.create(scope, [10, 20, 30], [2, 0], [7, 8]).numpy()
-        array([ 8, 20,  7], dtype=int32)
     """
 
     __slots__ = ()

@@ -17,23 +17,6 @@ class InvertPermutation(support.SingleOutputOp[support.D]):
 
     It computes `y[x[i]] = i`. Gathering or transposing by `x` and then by `y` restores the
     first order.
-
-    Args:
-        x: A vector that holds each number from 0 to `len(x) - 1` once.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The position in `x` of each of those numbers.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `x` is not a vector, repeats a number, or holds one
-            that is out of range.
-
-    Examples:
-        >>> InvertPermutation.create(scope, [2, 0, 3, 1]).numpy()
-        array([1, 3, 0, 2], dtype=int32)
     """
 
     __slots__ = ()

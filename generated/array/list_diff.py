@@ -20,30 +20,6 @@ class ListDiff(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_out_idx]]):
 
     Unlike NumPy's `setdiff1d`, it keeps their order and their repeats. NaN equals nothing,
     so it always stays.
-
-    Args:
-        x: The vector to filter.
-            A tensor of any dtype.
-        y: The values to remove, as a vector in any order.
-            A tensor with the dtype of `x`.
-        out_idx: The dtype of `idx`.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `out`: What is left of `x`.
-          A tensor with the dtype of `x`.
-        - `idx`: The position in `x` of each element of `out`.
-          A tensor with the dtype of `out_idx`.
-
-    Raises:
-        InvalidArgumentError: `x` or `y` is not a vector.
-
-    Examples:
-        >>> out, idx = ListDiff.create(scope, [5, 1, 5, 3, 2], [3, 1])
-        >>> out.numpy(), idx.numpy()
-        (array([5, 5, 2], dtype=int32), array([0, 2, 4], dtype=int32))
     """
 
     __slots__ = ()
@@ -124,4 +100,10 @@ class ListDiff(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_out_idx]]):
             y: ow.Input[SameDType],
             *,
             out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
-        ) -> ListDiff[SameDType, OutIdx]: ...
+        ) -> _ListDiffResult[SameDType, OutIdx]: ...
+
+
+if TYPE_CHECKING:
+
+    class _ListDiffResult(ListDiff[D_T, D_out_idx]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -19,28 +19,6 @@ class LowerBound(support.SingleOutputOp[support.D]):
     That is the number of elements of the row that are less than the value, as from NumPy's
     `searchsorted` with `side="left"`. Each row of `values` is looked up in its own row of
     `sorted_inputs`. The order is not checked: an unsorted row gives meaningless places.
-
-    Args:
-        sorted_inputs: A matrix whose rows are each in rising order.
-            A tensor of any dtype.
-        values: A matrix with as many rows, holding the values to look up.
-            A tensor with the dtype of `sorted_inputs`.
-        out_type: The dtype of the places.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        For each value a place, from 0 to the length of a sorted row.
-        A tensor with the dtype of `out_type`.
-
-    Raises:
-        InvalidArgumentError: An input is not a matrix, or the two differ in their
-            number of rows.
-        UnimplementedError: The elements are complex.
-
-    Examples:
-        >>> LowerBound.create(scope, [[10, 20, 20, 30]], [[20, 25, 99]]).numpy()
-        array([[1, 3, 4]], dtype=int32)
     """
 
     __slots__ = ()

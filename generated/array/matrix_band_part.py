@@ -24,32 +24,6 @@ class MatrixBandPart(support.SingleOutputOp[support.D]):
     The element in row $i$ and column $j$ stays if $i - j \le \text{num\_lower}$ and
     $j - i \le \text{num\_upper}$, where a negative limit is no limit. So `(-1, 0)` keeps
     the lower triangle, as a causal mask needs, and `(0, -1)` the upper one.
-
-    Args:
-        input: Matrices, along the last two axes.
-            A tensor of any dtype.
-        num_lower: How many diagonals to keep below the main one, or a negative
-            number for all.
-            A tensor of int32 or int64.
-        num_upper: How many diagonals to keep above the main one, or a negative
-            number for all.
-            A tensor with the dtype of `num_lower`.
-
-    Returns:
-        The op, which can stand for its output `band`.
-        The matrices, with zeros outside the band.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has rank below 2, or a limit is not a scalar.
-        InvalidArgumentError: `num_lower` exceeds the number of rows, or `num_upper`
-            that of columns.
-
-    Examples:
-        >>> MatrixBandPart.create(scope, np.ones((3, 4), np.int32), 0, 1).numpy()
-        array([[1, 1, 0, 0],
-               [0, 1, 1, 0],
-               [0, 0, 1, 1]], dtype=int32)
     """
 
     __slots__ = ()

@@ -16,23 +16,6 @@ class MatrixDiag(support.SingleOutputOp[support.D]):
     """Builds diagonal matrices as MatrixDiagV3 does, but only square ones from a main diagonal.
 
     `MatrixDiagV3` supersedes this op.
-
-    Args:
-        diagonal: The diagonals, along the last axis.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A matrix for each diagonal, with zeros elsewhere.
-        A tensor with the dtype of `diagonal`.
-
-    Raises:
-        InvalidArgumentError: `diagonal` is a scalar.
-
-    Examples:
-        >>> MatrixDiag.create(scope, [4, 7]).numpy()
-        array([[4, 0],
-               [0, 7]], dtype=int32)
     """
 
     __slots__ = ()

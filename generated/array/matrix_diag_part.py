@@ -16,22 +16,6 @@ class MatrixDiagPart(support.SingleOutputOp[support.D]):
     """Extracts diagonals as MatrixDiagPartV3 does, but only the main one.
 
     `MatrixDiagPartV3` supersedes this op.
-
-    Args:
-        input: Matrices, along the last two axes.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `diagonal`.
-        For each matrix a vector, as long as its shorter side.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has rank below 2.
-
-    Examples:
-        >>> MatrixDiagPart.create(scope, [[1, 2, 3], [4, 5, 6]]).numpy()
-        array([1, 5], dtype=int32)
     """
 
     __slots__ = ()

@@ -14,30 +14,6 @@ class MatrixDiagPartV2(support.SingleOutputOp[support.D]):
     """Extracts diagonals as MatrixDiagPartV3 does with `align="LEFT_LEFT"`.
 
     `MatrixDiagPartV3` supersedes this op.
-
-    Args:
-        input: Matrices, along the last two axes.
-            A tensor of any dtype.
-        k: The offset of one diagonal, or the lowest and highest offsets of a band.
-            A tensor of int32.
-        padding_value: The scalar that fills up the rows of the shorter diagonals.
-            A tensor with the dtype of `input`.
-
-    Returns:
-        The op, which can stand for its output `diagonal`.
-        For each matrix, a vector if `k` names one diagonal, and else a
-        row for each.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has rank below 2.
-        InvalidArgumentError: `k` is not one offset or a rising pair, or names a
-            diagonal outside the matrices.
-
-    Examples:
-        >>> MatrixDiagPartV2.create(scope, [[1, 2], [3, 4]], [0, 1], 0).numpy()
-        array([[2, 0],
-               [1, 4]], dtype=int32)
     """
 
     __slots__ = ()

@@ -15,36 +15,6 @@ class MatrixDiagPartV3(support.SingleOutputOp[support.D]):
 
     The diagonals come packed in the way that MatrixDiagV3 describes and takes: one to a
     row, the highest first. The matrices need not be square.
-
-    Args:
-        input: Matrices, along the last two axes.
-            A tensor of any dtype.
-        k: The offset of one diagonal, or the lowest and highest offsets of a band.
-            A tensor of int32.
-        padding_value: The scalar that fills up the rows of the shorter diagonals.
-            A tensor with the dtype of `input`.
-        align: At which end of its packed row a short diagonal sits. The first word
-            is for those above the main diagonal, the second for those below.
-            A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
-            Default: "RIGHT_LEFT".
-
-    Returns:
-        The op, which can stand for its output `diagonal`.
-        For each matrix, a vector if `k` names one diagonal, and else a
-        row for each.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has rank below 2.
-        InvalidArgumentError: `k` is not one offset or a rising pair, or names a
-            diagonal outside the matrices.
-
-    Examples:
-        >>> matrix = [[1, 2, 3], [4, 5, 6], [7, 8, 9]]
-        >>> MatrixDiagPartV3.create(scope, matrix, [-1, 1], 0).numpy()
-        array([[0, 2, 6],
-               [1, 5, 9],
-               [4, 8, 0]], dtype=int32)
     """
 
     __slots__ = ()

@@ -14,34 +14,6 @@ class MatrixDiagV2(support.SingleOutputOp[support.D]):
     """Builds diagonal or banded matrices as MatrixDiagV3 does with `align="LEFT_LEFT"`.
 
     `MatrixDiagV3` supersedes this op.
-
-    Args:
-        diagonal: The packed diagonals. Any axes before them are a batch.
-            A tensor of any dtype.
-        k: The offset of one diagonal, or the lowest and highest offsets of a band.
-            A tensor of int32.
-        num_rows: The number of rows, or -1 to work it out.
-            A tensor of int32.
-        num_cols: The number of columns, or -1 to work it out.
-            A tensor of int32.
-        padding_value: The scalar for every element outside the band.
-            A tensor with the dtype of `diagonal`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The batch of matrices.
-        A tensor with the dtype of `diagonal`.
-
-    Raises:
-        InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal`
-            does not have a row for each of its diagonals.
-        InvalidArgumentError: `num_rows` and `num_cols` would make the longest
-            diagonal longer or shorter than it is.
-
-    Examples:
-        >>> MatrixDiagV2.create(scope, [7, 8], 1, 2, -1, 0).numpy()
-        array([[0, 7, 0],
-               [0, 0, 8]], dtype=int32)
     """
 
     __slots__ = ()

@@ -21,40 +21,6 @@ class MatrixDiagV3(support.SingleOutputOp[support.D]):
 
     If `num_rows` and `num_cols` are both -1, the matrices are the smallest squares that
     hold the band. If one is, it is as small as possible.
-
-    Args:
-        diagonal: The packed diagonals. Any axes before them are a batch.
-            A tensor of any dtype.
-        k: The offset of one diagonal, or the lowest and highest offsets of a band.
-            A tensor of int32.
-        num_rows: The number of rows, or -1 to work it out.
-            A tensor of int32.
-        num_cols: The number of columns, or -1 to work it out.
-            A tensor of int32.
-        padding_value: The scalar for every element outside the band.
-            A tensor with the dtype of `diagonal`.
-        align: At which end of its packed row a short diagonal sits. The first word
-            is for those above the main diagonal, the second for those below.
-            A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
-            Default: "RIGHT_LEFT".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The batch of matrices.
-        A tensor with the dtype of `diagonal`.
-
-    Raises:
-        InvalidArgumentError: `k` is not one offset or a rising pair, or `diagonal`
-            does not have a row for each of its diagonals.
-        InvalidArgumentError: `num_rows` and `num_cols` would make the longest
-            diagonal longer or shorter than it is.
-
-    Examples:
-        >>> packed = [[0, 7, 8], [1, 2, 3], [4, 5, 0]]
-        >>> MatrixDiagV3.create(scope, packed, [-1, 1], -1, -1, 0).numpy()
-        array([[1, 7, 0],
-               [4, 2, 8],
-               [0, 5, 3]], dtype=int32)
     """
 
     __slots__ = ()

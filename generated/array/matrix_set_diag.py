@@ -12,26 +12,6 @@ class MatrixSetDiag(support.SingleOutputOp[support.D]):
     """Replaces diagonals as MatrixSetDiagV3 does, but only the main one.
 
     `MatrixSetDiagV3` supersedes this op.
-
-    Args:
-        input: Matrices, along the last two axes. They stay as they are.
-            A tensor of any dtype.
-        diagonal: For each matrix a vector, as long as its shorter side.
-            A tensor with the dtype of `input`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `input` with the new main diagonals.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong
-            shape.
-
-    Examples:
-        >>> MatrixSetDiag.create(scope, [[1, 2], [3, 4]], [0, 0]).numpy()
-        array([[0, 2],
-               [3, 0]], dtype=int32)
     """
 
     __slots__ = ()

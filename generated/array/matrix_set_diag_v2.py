@@ -14,31 +14,6 @@ class MatrixSetDiagV2(support.SingleOutputOp[support.D]):
     """Replaces diagonals as MatrixSetDiagV3 does with `align="LEFT_LEFT"`.
 
     `MatrixSetDiagV3` supersedes this op.
-
-    Args:
-        input: Matrices, along the last two axes. They stay as they are.
-            A tensor of any dtype.
-        diagonal: The new diagonals, in the shape that MatrixDiagPartV2 gives for
-            `input` and `k`.
-            A tensor with the dtype of `input`.
-        k: The offset of one diagonal, or the lowest and highest offsets of a band.
-            A tensor of int32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `diagonal` inside the band and `input` outside it.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong
-            shape.
-        InvalidArgumentError: `k` is not one offset or a rising pair, or names a
-            diagonal outside the matrices.
-
-    Examples:
-        >>> MatrixSetDiagV2.create(scope, [[1, 2], [3, 4]], [[9, 0], [7, 8]], [0, 1]).numpy()
-        array([[7, 9],
-               [3, 8]], dtype=int32)
     """
 
     __slots__ = ()

@@ -15,35 +15,6 @@ class MatrixSetDiagV3(support.SingleOutputOp[support.D]):
 
     The new diagonals are packed in the way that MatrixDiagV3 describes: one to a row, the
     highest first.
-
-    Args:
-        input: Matrices, along the last two axes. They stay as they are.
-            A tensor of any dtype.
-        diagonal: The new diagonals, in the shape that MatrixDiagPartV3 gives for
-            `input` and `k`.
-            A tensor with the dtype of `input`.
-        k: The offset of one diagonal, or the lowest and highest offsets of a band.
-            A tensor of int32.
-        align: At which end of its packed row a short diagonal sits. The first word
-            is for those above the main diagonal, the second for those below.
-            A string: "LEFT_RIGHT", "RIGHT_LEFT", "LEFT_LEFT" or "RIGHT_RIGHT".
-            Default: "RIGHT_LEFT".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `diagonal` inside the band and `input` outside it.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has rank below 2, or `diagonal` has the wrong
-            shape.
-        InvalidArgumentError: `k` is not one offset or a rising pair, or names a
-            diagonal outside the matrices.
-
-    Examples:
-        >>> MatrixSetDiagV3.create(scope, [[1, 2, 3], [4, 5, 6]], [0, 0], 1).numpy()
-        array([[1, 0, 3],
-               [4, 5, 0]], dtype=int32)
     """
 
     __slots__ = ()

@@ -19,31 +19,6 @@ class MirrorPad(support.SingleOutputOp[support.D]):
     In mode `REFLECT` the mirror stands on the outermost element, which is not repeated, so
     a border is at most one less than the axis is long. In mode `SYMMETRIC` it stands just
     outside, so that element appears twice and a border may be as long as the axis.
-
-    Args:
-        input: The tensor to surround.
-            A tensor of any dtype.
-        paddings: A pair `[before, after]` for each axis of `input`.
-            A tensor of int32 or int64.
-        mode: Whether the outermost element is left out of the border, or repeated
-            in it.
-            A string: "REFLECT" or "SYMMETRIC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `input` inside its border.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or
-            holds a negative width.
-        InvalidArgumentError: A border is wider than `mode` allows.
-
-    Examples:
-        >>> MirrorPad.create(scope, [1, 2, 3], [[2, 2]], "REFLECT").numpy()
-        array([3, 2, 1, 2, 3, 2, 1], dtype=int32)
-        >>> MirrorPad.create(scope, [1, 2, 3], [[2, 2]], "SYMMETRIC").numpy()
-        array([2, 1, 1, 2, 3, 3, 2], dtype=int32)
     """
 
     __slots__ = ()

@@ -18,27 +18,6 @@ class MirrorPadGrad(support.SingleOutputOp[support.D]):
 
     Each element of the border is added to the element that it is an image of, and the
     border is dropped.
-
-    Args:
-        input: A tensor shaped like the result of MirrorPad.
-            A tensor of any dtype.
-        paddings: The pair `[before, after]` that MirrorPad added to each axis.
-            A tensor of int32 or int64.
-        mode: The mode of that MirrorPad.
-            A string: "REFLECT" or "SYMMETRIC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The sums, in the shape that MirrorPad was given.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: MirrorPad would refuse `paddings` for a tensor shaped
-            like the result.
-
-    Examples:
-        >>> MirrorPadGrad.create(scope, [100, 1, 2, 3, 10], [[1, 1]], "REFLECT").numpy()
-        array([  1, 112,   3], dtype=int32)
     """
 
     __slots__ = ()

@@ -19,34 +19,6 @@ class OneHot(support.SingleOutputOp[support.D]):
     The vectors lie along a new axis of size `depth`. With that axis last, `output[..., c]`
     is `on_value` where `indices[...] == c`, and `off_value` elsewhere. An index outside
     `[0, depth)` marks nothing, so -1 can stand for "no class".
-
-    Args:
-        indices: Class numbers, in any shape.
-            A tensor of int8, int32, int64 or uint8.
-        depth: The number of classes, as a scalar.
-            A tensor of int32.
-        on_value: The scalar that marks the class.
-            A tensor of any dtype.
-        off_value: The scalar for every other class.
-            A tensor with the dtype of `on_value`.
-        axis: Where the new axis goes: from 0 to the rank of `indices`, or -1 for
-            last.
-            An int. Default: -1.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A tensor with one more axis than `indices`.
-        A tensor with the dtype of `on_value`.
-
-    Raises:
-        InvalidArgumentError: `depth` is negative, or `axis` is out of range.
-        InvalidArgumentError: `depth`, `on_value` or `off_value` is not a scalar.
-
-    Examples:
-        >>> OneHot.create(scope, [2, 0, -1], 3, 1.0, 0.0).numpy()
-        array([[0., 0., 1.],
-               [1., 0., 0.],
-               [0., 0., 0.]], dtype=float32)
     """
 
     __slots__ = ()

@@ -24,20 +24,6 @@ class OnesLike(support.SingleOutputOp[support.D]):
     """Creates a tensor of ones with the shape and dtype of `x`.
 
     The one of bool is `True`. The result is a constant for every gradient.
-
-    Args:
-        x: The tensor to imitate. Its values are not read.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        A one for each element of `x`.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> OnesLike.create(scope, [[4, 0, -2]]).numpy()
-        array([[1, 1, 1]], dtype=int32)
     """
 
     __slots__ = ()

@@ -13,27 +13,6 @@ class Pack(support.SingleOutputOp[support.D]):
 
     It is NumPy's `stack`, and Unpack undoes it. A Python list that holds operands is packed
     for you wherever one tensor is expected, so `[n, 3]` can be a shape.
-
-    Args:
-        values: The tensors to stack, all of the same shape.
-            A list of tensors of one dtype, all of any dtype.
-        axis: The position that the new axis has in the result. -1 puts it last.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A tensor with one more axis, whose size is the number of `values`.
-        A tensor with the dtype of `values`.
-
-    Raises:
-        InvalidArgumentError: The shapes differ, or `axis` is out of range for the
-            result.
-
-    Examples:
-        >>> Pack.create(scope, [[1, 2, 3], [4, 5, 6]], axis=1).numpy()
-        array([[1, 4],
-               [2, 5],
-               [3, 6]], dtype=int32)
     """
 
     __slots__ = ()

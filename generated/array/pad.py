@@ -17,25 +17,6 @@ class Pad(support.SingleOutputOp[support.D]):
     """Pads a tensor as PadV2 does, but always with zeros, or with empty strings.
 
     `PadV2` supersedes this op.
-
-    Args:
-        input: The tensor to surround.
-            A tensor of any dtype.
-        paddings: A pair `[before, after]` for each axis of `input`.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `input` inside its border.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or
-            holds a negative width.
-
-    Examples:
-        >>> Pad.create(scope, [1, 2], [[1, 2]]).numpy()
-        array([0, 1, 2, 0, 0], dtype=int32)
     """
 
     __slots__ = ()

@@ -18,29 +18,6 @@ class PadV2(support.SingleOutputOp[support.D]):
 
     Axis `i` gains `paddings[i, 0]` positions before its first and `paddings[i, 1]` after
     its last. MirrorPad fills the border from the tensor itself, and Slice removes one.
-
-    Args:
-        input: The tensor to surround.
-            A tensor of any dtype.
-        paddings: A pair `[before, after]` for each axis of `input`.
-            A tensor of int32 or int64.
-        constant_values: The scalar that fills the border.
-            A tensor with the dtype of `input`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `input` inside its border.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `paddings` does not have the shape `(rank, 2)`, or
-            holds a negative width.
-        InvalidArgumentError: `constant_values` is not a scalar.
-
-    Examples:
-        >>> PadV2.create(scope, [[1, 2]], [[1, 0], [1, 2]], 9).numpy()
-        array([[9, 9, 9, 9, 9],
-               [9, 1, 2, 9, 9]], dtype=int32)
     """
 
     __slots__ = ()

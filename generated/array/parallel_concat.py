@@ -14,26 +14,6 @@ class ParallelConcat(support.SingleOutputOp[support.D]):
     The result is that of ConcatV2 along axis 0. TensorFlow's `parallel_stack` puts this op
     in a graph so that each row can be copied as soon as it is ready; here it waits for all
     of them, like any op.
-
-    Args:
-        values: The rows, each shaped like `shape` but with a first size of 1.
-            A list of tensors of one dtype, all of any dtype.
-        shape: The result's shape. Its first size is the number of `values`.
-            A shape.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The rows in order.
-        A tensor with the dtype of `values`.
-
-    Raises:
-        InvalidArgumentError: `shape` has an unknown size, or does not agree with
-            `values`.
-
-    Examples:
-        >>> ParallelConcat.create(scope, [[[1, 2]], [[3, 4]]], [2, 2]).numpy()
-        array([[1, 2],
-               [3, 4]], dtype=int32)
     """
 
     __slots__ = ()

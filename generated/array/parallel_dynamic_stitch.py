@@ -15,27 +15,6 @@ class ParallelDynamicStitch(support.SingleOutputOp[support.D]):
 
     TensorFlow leaves open which slice stays when a row is named twice. Here the two ops are
     the same, and the last one stays.
-
-    Args:
-        indices: For each tensor of `data`, the row that each of its slices goes to.
-            A list of tensors of int32.
-        data: The slices. The shape of `data[k]` is that of `indices[k]`, then that
-            of a row, which is the same for all.
-            A list of tensors of one dtype, all of any dtype.
-
-    Returns:
-        The op, which can stand for its output `merged`.
-        The slices, stacked in the order of their rows.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: A row number is negative.
-        InvalidArgumentError: A tensor of `data` does not fit its `indices`, or its
-            slices differ in shape from the others.
-
-    Examples:
-        >>> ParallelDynamicStitch.create(scope, [[2, 0], 1], [["c", "a"], "b"]).numpy()
-        array([b'a', b'b', b'c'], dtype=object)
     """
 
     __slots__ = ()

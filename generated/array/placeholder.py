@@ -17,28 +17,6 @@ class Placeholder(support.SingleOutputOp[support.D]):
 
     A run needs the feed only if one of its fetches depends on the placeholder. In an eager
     scope there is nothing to feed, so pass the array itself instead.
-
-    Args:
-        dtype: The dtype that a feed must have.
-            A dtype.
-        shape: The shape that a feed must have. A size of `None` accepts any size,
-            and a shape of `None` any rank.
-            A shape. Default: None.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The value that is fed.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: A run needs it and has no feed, or one of another
-            dtype or shape.
-
-    Examples:
-        >>> graph = ow.Graph()
-        >>> x = Placeholder.create(ow.Scope(graph), np.float32, shape=[None])
-        >>> ow.Session(graph).run(x * 2.0, {x: [1.0, 2.5]})
-        array([2., 5.], dtype=float32)
     """
 
     __slots__ = ()

@@ -13,30 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class PlaceholderWithDefault(support.SingleOutputOp[support.D]):
-    """Declares an input of a graph, with a default for runs that do not feed it.
-
-    Args:
-        input: The default value.
-            A tensor of any dtype.
-        shape: The shape of the default and of any feed, with `None` for a free
-            size.
-            A shape.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The value that is fed, or else `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` or a feed does not have `shape`.
-
-    Examples:
-        >>> graph = ow.Graph()
-        >>> rate = PlaceholderWithDefault.create(ow.Scope(graph), 0.5, shape=[])
-        >>> session = ow.Session(graph)
-        >>> float(session.run(rate)), float(session.run(rate, {rate: 0.25}))
-        (0.5, 0.25)
-    """
+    """Declares an input of a graph, with a default for runs that do not feed it."""
 
     __slots__ = ()
     _signature = support.Signature(

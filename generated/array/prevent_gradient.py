@@ -17,24 +17,6 @@ class PreventGradient(support.SingleOutputOp[support.D]):
 
     Use it where a gradient would be wrong, so that nobody takes one by accident. StopGradient
     instead lets the rest of the gradient be computed.
-
-    Args:
-        input: Any tensor.
-            A tensor of any dtype.
-        message: The reason, which the error repeats.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same values.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        UnimplementedError: A gradient is taken through the op.
-
-    Examples:
-        >>> PreventGradient.create(scope, [1.0, 2.0], message="these are sampled").numpy()
-        array([1., 2.], dtype=float32)
     """
 
     __slots__ = ()

@@ -13,19 +13,6 @@ class Rank(support.SingleOutputOp[np.int32]):
     """Returns the number of axes, or dimensions, of a tensor.
 
     This is NumPy's `ndim`, not the rank of a matrix in linear algebra.
-
-    Args:
-        input: Any tensor. Its values are not read.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A scalar: 0 for a scalar, 1 for a vector, 2 for a matrix, and so on.
-        A tensor of int32.
-
-    Examples:
-        >>> int(Rank.create(scope, np.zeros((4, 1, 3))))
-        3
     """
 
     __slots__ = ()

@@ -20,27 +20,6 @@ class Reshape(support.SingleOutputOp[support.D]):
     `shape` also holds a 0, the -1 is worked out from the sizes other than 0, so an empty
     batch of shape `(0, 6)` with `[0, -1, 2]` becomes `(0, 3, 2)`. The result shares its
     memory with `tensor` where the layout allows.
-
-    Args:
-        tensor: The elements to arrange.
-            A tensor of any dtype.
-        shape: The new sizes, as a vector. `[]` makes a scalar of a single element.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same elements in the new shape.
-        A tensor with the dtype of `tensor`.
-
-    Raises:
-        InvalidArgumentError: `shape` does not make as many elements as `tensor`
-            has.
-        InvalidArgumentError: `shape` holds -1 twice, or a size below -1.
-
-    Examples:
-        >>> Reshape.create(scope, [1, 2, 3, 4, 5, 6], [2, -1]).numpy()
-        array([[1, 2, 3],
-               [4, 5, 6]], dtype=int32)
     """
 
     __slots__ = ()

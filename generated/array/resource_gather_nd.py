@@ -18,30 +18,6 @@ class ResourceGatherNd(support.SingleOutputOp[support.D]):
 
     It computes what GatherNd does on the variable's value. Its gradient has the shape of
     the whole variable.
-
-    Args:
-        resource: The variable's handle.
-            A tensor of resource.
-        indices: Points along the last axis, each with a coordinate for the
-            variable's leading axes.
-            A tensor of int32 or int64.
-        dtype: The dtype that the variable holds.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        An element or slice in the place of each point.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: A point lies outside the variable.
-        InvalidArgumentError: The variable holds another dtype.
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> v = Variable.create(scope, [[1, 2], [3, 4]])
-        >>> ResourceGatherNd.create(scope, v, [[1, 0], [0, 1]], np.int32).numpy()
-        array([3, 2], dtype=int32)
     """
 
     __slots__ = ()

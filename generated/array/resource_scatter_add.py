@@ -26,30 +26,6 @@ class ResourceScatterAdd(support.NoOutputOp):
 
     Where an index repeats, all its rows are added. A call that fails changes nothing.
     Values that were read before keep theirs, so each call copies the variable.
-
-    Args:
-        resource: The variable's handle.
-            A tensor of resource.
-        indices: The rows to change, in a tensor of any shape.
-            A tensor of int32 or int64.
-        updates: A row in the place of each index, or one scalar for all their
-            elements.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-
-    Raises:
-        InvalidArgumentError: An index is negative or past the last row.
-        InvalidArgumentError: `updates` has another dtype than the variable, or a
-            shape other than described.
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> v = Variable.create(scope, [12, 12, 12])
-        >>> _ = ResourceScatterAdd.create(scope, v, [0, 0, 2], [2, 3, 4])
-        >>> ReadVariableOp.create(scope, v, np.int32).numpy().tolist()
-        [17, 12, 16]
     """
 
     __slots__ = ()

@@ -18,31 +18,6 @@ class ResourceScatterNdUpdate(support.NoOutputOp):
     The variable becomes what TensorScatterUpdate gives for its value. A call that fails
     changes nothing. Values that were read before keep theirs, so each call copies the
     variable.
-
-    Args:
-        ref: The variable's handle.
-            A tensor of resource.
-        indices: Points along the last axis, each with a coordinate for the
-            variable's leading axes.
-            A tensor of int32 or int64.
-        updates: An element or slice in the place of each point.
-            A tensor of any dtype.
-        use_locking: Has no effect: an update is always one step for other threads.
-            A bool. Default: True.
-        bad_indices_policy: `"IGNORE"` skips a point outside the variable. With `""`, `"DEFAULT"` or `"ERROR"` it is an error.
-            A string. Default: "".
-
-    Raises:
-        InvalidArgumentError: A point lies outside the variable.
-        InvalidArgumentError: `updates` has another dtype than the variable, or a
-            shape other than described.
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> v = Variable.create(scope, [[5, 5], [5, 5]])
-        >>> _ = ResourceScatterNdUpdate.create(scope, v, [[0, 1], [1, 0]], [1, 2])
-        >>> ReadVariableOp.create(scope, v, np.int32).numpy().tolist()
-        [[5, 1], [2, 5]]
     """
 
     __slots__ = ()

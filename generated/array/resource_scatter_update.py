@@ -17,27 +17,6 @@ class ResourceScatterUpdate(support.NoOutputOp):
 
     Where an index repeats, its last row counts. A call that fails changes nothing. Values
     that were read before keep theirs, so each call copies the variable.
-
-    Args:
-        resource: The variable's handle.
-            A tensor of resource.
-        indices: The rows to change, in a tensor of any shape.
-            A tensor of int32 or int64.
-        updates: A row in the place of each index, or one scalar for all their
-            elements.
-            A tensor of any dtype.
-
-    Raises:
-        InvalidArgumentError: An index is negative or past the last row.
-        InvalidArgumentError: `updates` has another dtype than the variable, or a
-            shape other than described.
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> v = Variable.create(scope, [12, 12, 12])
-        >>> _ = ResourceScatterUpdate.create(scope, v, [0, 0, 2], [2, 3, 4])
-        >>> ReadVariableOp.create(scope, v, np.int32).numpy().tolist()
-        [3, 12, 4]
     """
 
     __slots__ = ()

@@ -23,42 +23,6 @@ class ResourceStridedSliceAssign(support.NoOutputOp):
     The slice is chosen as by StridedSlice, whose page explains the masks. A call that fails
     changes nothing. Values that were read before keep theirs, so each call copies the
     variable.
-
-    Args:
-        ref: The variable's handle.
-            A tensor of resource.
-        begin: Where each range starts.
-            A tensor of int32 or int64.
-        end: Where each range stops, not included.
-            A tensor with the dtype of `begin`.
-        strides: The step of each range.
-            A tensor with the dtype of `begin`.
-        value: The new elements, which are broadcast to the slice.
-            A tensor of any dtype.
-        begin_mask: Bit `i` leaves the start of range `i` open.
-            An int. Default: 0.
-        end_mask: Bit `i` leaves the end of range `i` open.
-            An int. Default: 0.
-        ellipsis_mask: Bit `i` makes entry `i` stand for all axes that are not
-            named.
-            An int. Default: 0.
-        new_axis_mask: Bit `i` makes entry `i` a new axis of size 1.
-            An int. Default: 0.
-        shrink_axis_mask: Bit `i` makes entry `i` the single index `begin[i]`.
-            An int. Default: 0.
-
-    Raises:
-        InvalidArgumentError: The bounds or masks do not describe a slice of the
-            variable.
-        InvalidArgumentError: `value` has another dtype than the variable, or does
-            not broadcast to the slice.
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> v = Variable.create(scope, [0, 0, 0, 0])
-        >>> _ = ResourceStridedSliceAssign.create(scope, v, [1], [4], [2], [7, 8])
-        >>> ReadVariableOp.create(scope, v, np.int32).numpy().tolist()
-        [0, 7, 0, 8]
     """
 
     __slots__ = ()

@@ -25,27 +25,6 @@ class Reverse(support.SingleOutputOp[support.D]):
     """Flips a tensor as ReverseV2 does, but takes a flag for each axis.
 
     `ReverseV2` supersedes this op.
-
-    Args:
-        tensor: The tensor to flip.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64, complex128 or
-            string.
-        dims: A vector that is true for each axis to reverse.
-            A tensor of bool.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A flipped copy, in the same shape.
-        A tensor with the dtype of `tensor`.
-
-    Raises:
-        InvalidArgumentError: `dims` does not hold one flag for each axis.
-
-    Examples:
-        >>> Reverse.create(scope, [[1, 2], [3, 4]], [True, False]).numpy()
-        array([[3, 4],
-               [1, 2]], dtype=int32)
     """
 
     __slots__ = ()

@@ -18,32 +18,6 @@ class ReverseSequence(support.SingleOutputOp[support.D]):
 
     In sequence `b` of the batch, the first `seq_lengths[b]` steps change order and the
     later ones stay. That is what the backward half of a bidirectional network needs.
-
-    Args:
-        input: The batch, of rank 2 or more.
-            A tensor of any dtype.
-        seq_lengths: The length of each sequence, as a vector.
-            A tensor of int32 or int64.
-        seq_dim: The axis of the steps, counted from the front.
-            An int.
-        batch_dim: The axis of the batch, counted from the front.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The batch with each sequence reversed, in the same shape.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: A length is negative or exceeds the size of `seq_dim`,
-            or there is not one for each sequence of the batch.
-        InvalidArgumentError: The two axes are the same, or one is negative or out
-            of range.
-
-    Examples:
-        >>> ReverseSequence.create(scope, [[1, 2, 0, 0], [1, 2, 3, 0]], [2, 3], 1).numpy()
-        array([[2, 1, 0, 0],
-               [3, 2, 1, 0]], dtype=int32)
     """
 
     __slots__ = ()

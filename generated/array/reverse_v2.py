@@ -26,28 +26,6 @@ class ReverseV2(support.SingleOutputOp[support.D]):
     """Reverses the order of the elements along given axes.
 
     It is `tensor[::-1]` along each axis that is named.
-
-    Args:
-        tensor: The tensor to flip.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64, complex128 or
-            string.
-        axis: The axes to reverse, as a vector, which may be empty. A negative one
-            counts from the back.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A flipped copy, in the same shape.
-        A tensor with the dtype of `tensor`.
-
-    Raises:
-        InvalidArgumentError: An axis is out of range, or is named twice.
-
-    Examples:
-        >>> ReverseV2.create(scope, [[1, 2, 3], [4, 5, 6]], [-1]).numpy()
-        array([[3, 2, 1],
-               [6, 5, 4]], dtype=int32)
     """
 
     __slots__ = ()

@@ -19,30 +19,6 @@ class Roll(support.SingleOutputOp[support.D]):
 
     Along an axis of size $n$, the element at position $i$ moves to
     $(i + \text{shift}) \bmod n$. The shifts of an axis that is named twice add up.
-
-    Args:
-        input: A tensor of rank 1 or more.
-            A tensor of any dtype.
-        shift: How far to move, as a scalar or a vector. A negative shift moves
-            towards the start.
-            A tensor of int32 or int64.
-        axis: The axis of each shift, in the shape of `shift`. A negative one counts
-            from the back.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The shifted tensor, in the same shape.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` is a scalar, or an axis is out of range.
-        InvalidArgumentError: `shift` and `axis` differ in shape, or have rank 2 or
-            more.
-
-    Examples:
-        >>> Roll.create(scope, [1, 2, 3, 4, 5], 2, 0).numpy()
-        array([4, 5, 1, 2, 3], dtype=int32)
     """
 
     __slots__ = ()

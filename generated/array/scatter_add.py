@@ -40,37 +40,6 @@ class ScatterAdd(support.SingleOutputOp[support.D]):
 
     Where an index repeats, all its rows are added. A call that fails changes nothing.
     Values that were read before keep theirs, so each call copies the variable.
-
-    Args:
-        ref: A reference to the variable.
-            A mutable tensor of int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
-            graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        indices: The rows to change, in a tensor of any shape.
-            A tensor of int32 or int64.
-        updates: A row in the place of each index, or one scalar for all their
-            elements.
-            A tensor with the dtype of `ref`.
-        use_locking: Has no effect: an update is always one step for other threads.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output_ref`.
-        The same reference, for ops that must run after this one.
-        A mutable tensor with the dtype of `ref`.
-
-    Raises:
-        InvalidArgumentError: An index is negative or past the last row.
-        InvalidArgumentError: `updates` has another dtype than the variable, or a
-            shape other than described.
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> v = VariableV2.create(scope, [3], np.int32)
-        >>> _ = Assign.create(scope, v, [12, 12, 12])
-        >>> ScatterAdd.create(scope, v, [0, 0, 2], [2, 3, 4]).numpy().tolist()
-        [17, 12, 16]
     """
 
     __slots__ = ()

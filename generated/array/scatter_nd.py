@@ -26,32 +26,6 @@ class ScatterNd(support.SingleOutputOp[support.D]):
     of the result. `updates` has an element or slice for each point, so its shape is
     `indices.shape[:-1] + shape[d:]`. Updates to one point add up, in the order given; for
     bools that is "or". GatherNd reads the same places, and is the gradient.
-
-    Args:
-        indices: Points, along the last of two or more axes. A coordinate never
-            counts from the end.
-            A tensor of int16, int32 or int64.
-        updates: What to add at each point.
-            A tensor of any dtype.
-        shape: The result's shape, as a vector.
-            A tensor with the dtype of `indices`.
-        bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The sum of the updates at each place, and zero where there is none.
-        A tensor with the dtype of `updates`.
-
-    Raises:
-        InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice
-            for each point.
-
-    Examples:
-        >>> ScatterNd.create(scope, [[0, 2], [1, 0], [0, 2]], [5, 7, 1], [2, 3]).numpy()
-        array([[0, 0, 6],
-               [7, 0, 0]], dtype=int32)
     """
 
     __slots__ = ()

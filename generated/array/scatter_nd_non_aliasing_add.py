@@ -41,35 +41,6 @@ class ScatterNdNonAliasingAdd(support.SingleOutputOp[support.D]):
 
     The two ops differ only in the dtypes that they take. ScatterNd says how `indices` and
     `updates` are laid out.
-
-    Args:
-        input: The starting values, of rank 1 or more. It stays as it is.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
-            graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        indices: Points, along the last of two or more axes. A coordinate never
-            counts from the end.
-            A tensor of int32 or int64.
-        updates: What to add at each point.
-            A tensor with the dtype of `input`.
-        bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `input` after the additions.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice
-            for each point.
-
-    Examples:
-        >>> ScatterNdNonAliasingAdd.create(scope, [[1, 2], [3, 4]], [[1]], [[10, 20]]).numpy()
-        array([[ 1,  2],
-               [13, 24]], dtype=int32)
     """
 
     __slots__ = ()

@@ -18,28 +18,6 @@ class Shape(support.SingleOutputOp[support.D]):
     In a graph this is the shape at run time, with no gaps, while an operand's `shape`
     property is what is known before. Sizes that are known early still reach the ops that
     use the result, as in the example.
-
-    Args:
-        input: Any tensor. Its values are not read.
-            A tensor of any dtype.
-        out_type: The dtype of the sizes.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        One size for each axis; empty for a scalar.
-        A tensor with the dtype of `out_type`.
-
-    Raises:
-        InvalidArgumentError: A size is too large for `out_type`.
-
-    Examples:
-        >>> Shape.create(scope, np.zeros((2, 5))).numpy()
-        array([2, 5], dtype=int32)
-        >>> graph_scope = ow.Scope(ow.Graph())
-        >>> x = Placeholder.create(graph_scope, np.float32, shape=[None, 3])
-        >>> Fill.create(graph_scope, Shape.create(graph_scope, x), 1.0).shape
-        (None, 3)
     """
 
     __slots__ = ()

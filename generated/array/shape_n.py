@@ -14,26 +14,7 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class ShapeN(support.ListOutputOp[support.D]):
-    """Returns the shapes of several tensors in one operation.
-
-    Args:
-        input: Tensors of one dtype, in any shapes.
-            A list of tensors of one dtype, all of any dtype.
-        out_type: The dtype of the sizes.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        A vector of sizes for each tensor, in the same order.
-        A list of tensors with the dtype of `out_type`.
-
-    Raises:
-        InvalidArgumentError: A size is too large for `out_type`.
-
-    Examples:
-        >>> [shape.numpy() for shape in ShapeN.create(scope, [np.zeros((2, 5)), np.zeros(3)])]
-        [array([2, 5], dtype=int32), array([3], dtype=int32)]
-    """
+    """Returns the shapes of several tensors in one operation."""
 
     __slots__ = ()
     _signature = support.Signature(

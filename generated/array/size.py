@@ -13,27 +13,7 @@ OutType = TypeVar("OutType", bound=np.int32 | np.int64, default=np.int32)
 
 
 class Size(support.SingleOutputOp[support.D]):
-    """Returns the number of elements in a tensor.
-
-    Args:
-        input: Any tensor. Its values are not read.
-            A tensor of any dtype.
-        out_type: The dtype of the count.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The product of the sizes of all axes, as a scalar. It is 1 for a
-        scalar.
-        A tensor with the dtype of `out_type`.
-
-    Raises:
-        InvalidArgumentError: The count is too large for `out_type`.
-
-    Examples:
-        >>> int(Size.create(scope, np.zeros((4, 1, 3))))
-        12
-    """
+    """Returns the number of elements in a tensor."""
 
     __slots__ = ()
     _signature = support.Signature(

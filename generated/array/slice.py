@@ -23,29 +23,6 @@ class Slice(support.SingleOutputOp[support.D]):
 
     Along axis `i` it takes `begin[i] : begin[i] + size[i]`. The box must lie inside the
     tensor: unlike in StridedSlice, nothing is clipped and nothing counts from the end.
-
-    Args:
-        input: The tensor to copy from.
-            A tensor of any dtype.
-        begin: The first position to take along each axis.
-            A tensor of int32 or int64.
-        size: How many positions to take along each axis, or -1 for all that remain.
-            A tensor with the dtype of `begin`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The box, with the rank of `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `begin` or `size` does not hold one value for each
-            axis.
-        InvalidArgumentError: The box reaches outside `input`.
-
-    Examples:
-        >>> Slice.create(scope, [[1, 2, 3], [4, 5, 6]], [0, 1], [-1, 2]).numpy()
-        array([[2, 3],
-               [5, 6]], dtype=int32)
     """
 
     __slots__ = ()

@@ -13,24 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class Snapshot(support.SingleOutputOp[support.D]):
-    """Copies a tensor, so that later writes to the original do not show in it.
-
-    Args:
-        input: Any tensor.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A copy in new memory.
-        A tensor with the dtype of `input`.
-
-    Examples:
-        >>> x = np.array([1, 2])
-        >>> before = Snapshot.create(scope, x)
-        >>> x[0] = 9
-        >>> before.numpy()
-        array([1, 2])
-    """
+    """Copies a tensor, so that later writes to the original do not show in it."""
 
     __slots__ = ()
     _signature = support.Signature(

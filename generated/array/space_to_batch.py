@@ -14,36 +14,7 @@ Tpaddings = TypeVar("Tpaddings", bound=np.int32 | np.int64, default=Any)
 
 
 class SpaceToBatch(support.SingleOutputOp[support.D]):
-    """Moves square spatial blocks into the batch axis, as SpaceToBatchND does.
-
-    Args:
-        input: Images, shaped `(batch, height, width, depth)`.
-            A tensor of any dtype.
-        paddings: How many zeros to add: `[[top, bottom], [left, right]]`.
-            A tensor of int32 or int64.
-        block_size: The side of a block.
-            An int, at least 2.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `block_size**2` times as many images, with the padded height and
-        width divided by `block_size`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` does not have rank 4, or a padding is
-            negative.
-        InvalidArgumentError: The padded height or width is not a multiple of
-            `block_size`.
-
-    Examples:
-        >>> image = np.arange(8).reshape(1, 2, 4, 1)
-        >>> SpaceToBatch.create(scope, image, [[0, 0], [0, 0]], 2).numpy()[:, 0, :, 0]
-        array([[0, 2],
-               [1, 3],
-               [4, 6],
-               [5, 7]])
-    """
+    """Moves square spatial blocks into the batch axis, as SpaceToBatchND does."""
 
     __slots__ = ()
     _signature = support.Signature(

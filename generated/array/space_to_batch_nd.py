@@ -24,31 +24,6 @@ class SpaceToBatchND(support.SingleOutputOp[support.D]):
     With one spatial axis, a block size `s` and a batch of `n`,
     `output[k * n + b, i] = padded[b, i * s + k]`. With several, `k` runs through the
     offsets in row-major order.
-
-    Args:
-        input: A batch axis, then `M` spatial axes, then any others.
-            A tensor of any dtype.
-        block_shape: The size of a block along each spatial axis, as a vector of
-            length `M`.
-            A tensor of int32 or int64.
-        paddings: How many zeros to add `[before, after]` each spatial axis.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A batch that is larger by the number of elements in a block, with
-        each padded size divided by that of the block.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: A padded size is not a multiple of its block size.
-        InvalidArgumentError: A block size is below 1, a padding is negative, or
-            there is not a pair for each spatial axis.
-
-    Examples:
-        >>> SpaceToBatchND.create(scope, [[1, 2, 3, 4, 5]], [2], [[0, 1]]).numpy()
-        array([[1, 3, 5],
-               [2, 4, 0]], dtype=int32)
     """
 
     __slots__ = ()

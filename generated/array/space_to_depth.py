@@ -18,31 +18,6 @@ class SpaceToDepth(support.SingleOutputOp[support.D]):
     It lowers the resolution and loses nothing; DepthToSpace undoes it. With a block size
     `s` and `d` channels in NHWC,
     `output[b, y, x, (i * s + j) * d + c] = input[b, y * s + i, x * s + j, c]`.
-
-    Args:
-        input: A batch of images, laid out as `data_format` says.
-            A tensor of any dtype.
-        block_size: The side of a block.
-            An int, at least 2.
-        data_format: The order of the axes. `NCHW_VECT_C` has five: the channels
-            come in groups of 4, which lie along the last.
-            A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Images with the height and width divided by `block_size`, and
-        `block_size**2` times the channels.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has the wrong rank for `data_format`.
-        InvalidArgumentError: The height or width is not a multiple of `block_size`.
-
-    Examples:
-        >>> image = np.arange(8).reshape(1, 2, 4, 1)
-        >>> SpaceToDepth.create(scope, image, 2).numpy()
-        array([[[[0, 1, 4, 5],
-                 [2, 3, 6, 7]]]])
     """
 
     __slots__ = ()

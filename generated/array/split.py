@@ -16,28 +16,6 @@ class Split(support.ListOutputOp[support.D]):
     """Splits a tensor into equal parts along an axis.
 
     The pieces keep that axis. SplitV cuts pieces of different sizes.
-
-    Args:
-        split_dim: The axis to cut, as a scalar. A negative one counts from the
-            back.
-            A tensor of int32.
-        value: A tensor of rank 1 or more.
-            A tensor of any dtype.
-        num_split: The number of pieces.
-            An int, at least 1.
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        The pieces, in order.
-        A list of tensors with the dtype of `value`.
-
-    Raises:
-        InvalidArgumentError: `split_dim` is out of range, or `num_split` does not
-            divide its size.
-
-    Examples:
-        >>> [piece.numpy() for piece in Split.create(scope, 0, [1, 2, 3, 4, 5, 6], 2)]
-        [array([1, 2, 3], dtype=int32), array([4, 5, 6], dtype=int32)]
     """
 
     __slots__ = ()

@@ -14,36 +14,7 @@ Tlen = TypeVar("Tlen", bound=np.int8 | np.int32 | np.int64, default=Any)
 
 
 class SplitV(support.ListOutputOp[support.D]):
-    """Splits a tensor into parts of given sizes along an axis.
-
-    Args:
-        value: A tensor of rank 1 or more.
-            A tensor of any dtype.
-        size_splits: The size of each piece along the axis, which may be 0. Of two
-            or more sizes, one may be -1 to take what the others leave.
-            A tensor of int8, int32 or int64.
-        split_dim: The axis to cut, as a scalar. A negative one counts from the
-            back.
-            A tensor of int32.
-        num_split: The number of pieces, which is the length of `size_splits`.
-            An int, at least 1.
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        The pieces, in order.
-        A list of tensors with the dtype of `value`.
-
-    Raises:
-        InvalidArgumentError: The sizes do not add up to that of the axis, or
-            `split_dim` is out of range.
-        InvalidArgumentError: `size_splits` is not `num_split` long, holds -1 twice,
-            or holds a lower number.
-
-    Examples:
-        >>> head, rest = SplitV.create(scope, [1, 2, 3, 4, 5], [2, -1], 0, 2)
-        >>> head.numpy(), rest.numpy()
-        (array([1, 2], dtype=int32), array([3, 4, 5], dtype=int32))
-    """
+    """Splits a tensor into parts of given sizes along an axis."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -19,27 +19,6 @@ class Squeeze(support.SingleOutputOp[support.D]):
     Name the axes where a size may happen to be 1, or a batch of one will lose its batch
     axis too. Naming them also keeps the rank known in a graph with unknown sizes. The
     result shares its memory with `input`.
-
-    Args:
-        input: Any tensor.
-            A tensor of any dtype.
-        squeeze_dims: The axes to remove; a negative one counts from the back. An
-            empty list removes every axis of size 1.
-            A list of ints. Default: ().
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same elements, without the removed axes.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: A named axis does not exist, or has a size other than
-            1.
-
-    Examples:
-        >>> x = np.zeros((1, 3, 1))
-        >>> Squeeze.create(scope, x).shape, Squeeze.create(scope, x, squeeze_dims=[-1]).shape
-        ((3,), (1, 3))
     """
 
     __slots__ = ()

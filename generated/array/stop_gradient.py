@@ -17,22 +17,6 @@ class StopGradient(support.SingleOutputOp[support.D]):
 
     No gradient flows back through this op, and the ops before it need not have one. A tensor
     that reaches the result only through it has the gradient `None`.
-
-    Args:
-        input: Any tensor.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same values.
-        A tensor with the dtype of `input`.
-
-    Examples:
-        >>> x = scope.constant(3.0)
-        >>> with ow.GradientTape() as tape:
-        ...     y = x * StopGradient.create(scope, x)
-        >>> float(tape.gradient(y, x))
-        3.0
     """
 
     __slots__ = ()

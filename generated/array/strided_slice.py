@@ -35,47 +35,6 @@ class StridedSlice(support.SingleOutputOp[support.D]):
 
     As in Python, a negative position counts from the end, a range is clipped to the axis,
     and a negative stride walks backwards. Axes that no item names are taken whole.
-
-    Args:
-        input: The tensor to copy from.
-            A tensor of any dtype.
-        begin: The start of each item, as a vector.
-            A tensor of int16, int32 or int64.
-        end: The stop of each item, which is not included.
-            A tensor with the dtype of `begin`.
-        strides: The step of each item.
-            A tensor with the dtype of `begin`.
-        begin_mask: Bits of the ranges that have no start, as in `x[:3]`.
-            An int. Default: 0.
-        end_mask: Bits of the ranges that have no stop, as in `x[3:]`.
-            An int. Default: 0.
-        ellipsis_mask: The bit of the one item that is `...`, if there is one.
-            An int. Default: 0.
-        new_axis_mask: Bits of the items that are `None`.
-            An int. Default: 0.
-        shrink_axis_mask: Bits of the items that are a single position, as in
-            `x[3]`.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The elements that the subscript names.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `begin`, `end` and `strides` are not vectors of one
-            length, or name more axes than there are.
-        InvalidArgumentError: A single position is out of range or has a negative
-            stride, or a stride is 0.
-        InvalidArgumentError: `ellipsis_mask` sets more than one bit.
-
-    Examples:
-        >>> x = scope.constant([[1, 2, 3], [4, 5, 6]])
-        >>> masks = {"shrink_axis_mask": 0b01, "begin_mask": 0b10, "end_mask": 0b10}
-        >>> StridedSlice.create(scope, x, [1, 0], [2, 0], [1, -2], **masks).numpy()
-        array([6, 4], dtype=int32)
-        >>> x[1, ::-2].numpy()
-        array([6, 4], dtype=int32)
     """
 
     __slots__ = ()

@@ -23,42 +23,6 @@ class StridedSliceGrad(support.SingleOutputOp[support.D]):
 
     It computes `output = zeros(shape); output[subscript] = dy`. StridedSlice says how
     `begin`, `end`, `strides` and the masks spell the subscript.
-
-    Args:
-        shape: The shape of the tensor that was sliced.
-            A tensor of int32 or int64.
-        begin: The start of each item, as a vector.
-            A tensor with the dtype of `shape`.
-        end: The stop of each item, which is not included.
-            A tensor with the dtype of `shape`.
-        strides: The step of each item.
-            A tensor with the dtype of `shape`.
-        dy: The values to place, in exactly the shape of the slice.
-            A tensor of any dtype.
-        begin_mask: Bits of the ranges that have no start, as in `x[:3]`.
-            An int. Default: 0.
-        end_mask: Bits of the ranges that have no stop, as in `x[3:]`.
-            An int. Default: 0.
-        ellipsis_mask: The bit of the one item that is `...`, if there is one.
-            An int. Default: 0.
-        new_axis_mask: Bits of the items that are `None`.
-            An int. Default: 0.
-        shrink_axis_mask: Bits of the items that are a single position, as in
-            `x[3]`.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `dy` inside the slice and zero outside it.
-        A tensor with the dtype of `dy`.
-
-    Raises:
-        InvalidArgumentError: `dy` does not have the shape of the slice, or
-            StridedSlice refuses the subscript.
-
-    Examples:
-        >>> StridedSliceGrad.create(scope, [6], [1], [6], [2], [7, 8, 9]).numpy()
-        array([0, 7, 0, 8, 0, 9], dtype=int32)
     """
 
     __slots__ = ()

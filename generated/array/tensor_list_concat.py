@@ -18,31 +18,6 @@ class TensorListConcat(
     """Concatenates the items of a tensor list, with the shape of an item as an attr.
 
     It is the older form of TensorListConcatV2, with the shape of an item as an attr.
-
-    Args:
-        input_handle: The list.
-            A tensor of variant.
-        element_dtype: The dtype of the items.
-            A dtype.
-        element_shape: What is known of the shape of an item.
-            A shape. Default: None.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `tensor`: The joined items.
-          A tensor with the dtype of `element_dtype`.
-        - `lengths`: The number of rows of each item.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: An item is a scalar, or differs from the others in
-            more than its first size.
-
-    Examples:
-        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4]], [2])
-        >>> TensorListConcat.create(scope, rows, np.int32).tensor.numpy()
-        array([1, 2, 3, 4], dtype=int32)
     """
 
     __slots__ = ()
@@ -123,4 +98,10 @@ class TensorListConcat(
             element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
             *,
             element_shape: support.ShapeLike = None,
-        ) -> TensorListConcat[ElementDtype]: ...
+        ) -> _TensorListConcatResult[ElementDtype]: ...
+
+
+if TYPE_CHECKING:
+
+    class _TensorListConcatResult(TensorListConcat[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -19,37 +19,6 @@ class TensorListConcatV2(
     """Concatenates the items of a tensor list along their first axis.
 
     The items may differ in their first size. TensorListSplit undoes it.
-
-    Args:
-        input_handle: A list.
-            A tensor of variant.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1
-            if the rank is free too.
-            A tensor of int32 or int64.
-        leading_dims: The first size of each item, used only for items that were
-            never set. May be empty.
-            A tensor of int64.
-        element_dtype: The dtype of the items.
-            A dtype.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `tensor`: The rows of all items, end to end.
-          A tensor with the dtype of `element_dtype`.
-        - `lengths`: How many rows each item gave.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: An item is a scalar, or the items differ in a size
-            other than the first.
-        InvalidArgumentError: The list holds another dtype.
-
-    Examples:
-        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
-        >>> joined, lengths = TensorListConcatV2.create(scope, rows, -1, [], np.int32)
-        >>> joined.numpy(), lengths.numpy()
-        (array([1, 2, 3, 4, 5, 6], dtype=int32), array([2, 2, 2]))
     """
 
     __slots__ = ()
@@ -140,4 +109,10 @@ class TensorListConcatV2(
             element_shape: ow.Input[ShapeType],
             leading_dims: ow.Input[np.int64],
             element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
-        ) -> TensorListConcatV2[ElementDtype]: ...
+        ) -> _TensorListConcatV2Result[ElementDtype]: ...
+
+
+if TYPE_CHECKING:
+
+    class _TensorListConcatV2Result(TensorListConcatV2[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

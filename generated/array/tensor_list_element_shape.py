@@ -13,25 +13,7 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListElementShape(support.SingleOutputOp[support.D]):
-    """Returns the shape that was declared for the items of a tensor list.
-
-    Args:
-        input_handle: A list.
-            A tensor of variant.
-        shape_type: The dtype of the result.
-            A dtype: int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `element_shape`.
-        A vector with -1 for each free size, or the scalar -1 if the
-        rank is free.
-        A tensor with the dtype of `shape_type`.
-
-    Examples:
-        >>> empty = EmptyTensorList.create(scope, [-1, 3], -1, np.float32)
-        >>> TensorListElementShape.create(scope, empty, np.int32).numpy()
-        array([-1,  3], dtype=int32)
-    """
+    """Returns the shape that was declared for the items of a tensor list."""
 
     __slots__ = ()
     _signature = support.Signature(

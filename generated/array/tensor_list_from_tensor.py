@@ -13,29 +13,7 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListFromTensor(support.SingleOutputOp[ow.variant]):
-    """Creates a tensor list whose items are the rows of a tensor.
-
-    Args:
-        tensor: A tensor of rank 1 or more, which is split along its first axis.
-            A tensor of any dtype.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1
-            if the rank is free too.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output_handle`.
-        The list.
-        A tensor of variant.
-
-    Raises:
-        InvalidArgumentError: `tensor` is a scalar, or its rows do not have
-            `element_shape`.
-
-    Examples:
-        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
-        >>> int(TensorListLength.create(scope, rows))
-        3
-    """
+    """Creates a tensor list whose items are the rows of a tensor."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -13,35 +13,7 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListGather(support.SingleOutputOp[support.D]):
-    """Stacks the items of a tensor list at given indices.
-
-    Args:
-        input_handle: A list.
-            A tensor of variant.
-        indices: A vector of positions, in any order and with repeats.
-            A tensor of int32.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1
-            if the rank is free too.
-            A tensor of int32.
-        element_dtype: The dtype of the items.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `values`.
-        One row for each of `indices`.
-        A tensor with the dtype of `element_dtype`.
-
-    Raises:
-        InvalidArgumentError: An index is negative or past the end.
-        InvalidArgumentError: The chosen items differ in shape.
-        InvalidArgumentError: The list holds another dtype.
-
-    Examples:
-        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
-        >>> TensorListGather.create(scope, rows, [2, 0], -1, np.int32).numpy()
-        array([[5, 6],
-               [1, 2]], dtype=int32)
-    """
+    """Stacks the items of a tensor list at given indices."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -17,31 +17,6 @@ class TensorListGetItem(support.SingleOutputOp[support.D]):
     """Reads one item of a tensor list.
 
     An item that was never set reads as zeros.
-
-    Args:
-        input_handle: A list.
-            A tensor of variant.
-        index: The item's position.
-            A tensor of int32.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1
-            if the rank is free too.
-            A tensor of int32 or int64.
-        element_dtype: The dtype of the items.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `item`.
-        The item.
-        A tensor with the dtype of `element_dtype`.
-
-    Raises:
-        InvalidArgumentError: `index` is negative or past the end.
-        InvalidArgumentError: The list holds another dtype.
-
-    Examples:
-        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
-        >>> TensorListGetItem.create(scope, rows, 1, -1, np.int32).numpy()
-        array([3, 4], dtype=int32)
     """
 
     __slots__ = ()

@@ -10,21 +10,7 @@ from opwright import support
 
 
 class TensorListLength(support.SingleOutputOp[np.int32]):
-    """Returns the length of a tensor list, unset items included.
-
-    Args:
-        input_handle: A list.
-            A tensor of variant.
-
-    Returns:
-        The op, which can stand for its output `length`.
-        A scalar.
-        A tensor of int32.
-
-    Examples:
-        >>> int(TensorListLength.create(scope, TensorListReserve.create(scope, -1, 5, np.int32)))
-        5
-    """
+    """Returns the length of a tensor list, unset items included."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -15,35 +15,7 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 class TensorListPopBack(
     support.MultiOutputOp[ow.Output[ow.variant], ow.Output[support.D]],
 ):
-    """Removes the last item of a tensor list, and returns it with the rest.
-
-    Args:
-        input_handle: A list.
-            A tensor of variant.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1
-            if the rank is free too.
-            A tensor of int32.
-        element_dtype: The dtype of the items.
-            A dtype.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_handle`: The list without that item.
-          A tensor of variant.
-        - `tensor`: The item.
-          A tensor with the dtype of `element_dtype`.
-
-    Raises:
-        InvalidArgumentError: The list is empty.
-        InvalidArgumentError: The list holds another dtype.
-
-    Examples:
-        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
-        >>> rest, last = TensorListPopBack.create(scope, rows, -1, np.int32)
-        >>> int(TensorListLength.create(scope, rest)), last.numpy()
-        (2, array([5, 6], dtype=int32))
-    """
+    """Removes the last item of a tensor list, and returns it with the rest."""
 
     __slots__ = ()
     _signature = support.Signature(
@@ -121,4 +93,10 @@ class TensorListPopBack(
             input_handle: ow.Input[ow.variant],
             element_shape: ow.Input[np.int32],
             element_dtype: type[ElementDtype] | np.dtype[ElementDtype],
-        ) -> TensorListPopBack[ElementDtype]: ...
+        ) -> _TensorListPopBackResult[ElementDtype]: ...
+
+
+if TYPE_CHECKING:
+
+    class _TensorListPopBackResult(TensorListPopBack[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

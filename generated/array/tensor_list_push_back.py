@@ -8,28 +8,7 @@ from opwright import support
 
 
 class TensorListPushBack(support.SingleOutputOp[ow.variant]):
-    """Appends an item to a tensor list.
-
-    Args:
-        input_handle: A list.
-            A tensor of variant.
-        tensor: The new item.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output_handle`.
-        The new list.
-        A tensor of variant.
-
-    Raises:
-        InvalidArgumentError: The list already has `max_num_elements` items.
-        InvalidArgumentError: `tensor` does not have the list's dtype and shape.
-
-    Examples:
-        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
-        >>> int(TensorListLength.create(scope, TensorListPushBack.create(scope, rows, [7, 8])))
-        4
-    """
+    """Appends an item to a tensor list."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -16,28 +16,6 @@ class TensorListReserve(support.SingleOutputOp[ow.variant]):
     """Creates a tensor list of a given length, to fill with TensorListSetItem.
 
     An item that is never set reads as zeros, provided that its shape can be worked out.
-
-    Args:
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1
-            if the rank is free too.
-            A tensor of int32 or int64.
-        num_elements: The length of the list.
-            A tensor of int32.
-        element_dtype: The dtype of the items.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `handle`.
-        The list.
-        A tensor of variant.
-
-    Raises:
-        InvalidArgumentError: `num_elements` is negative.
-
-    Examples:
-        >>> slots = TensorListReserve.create(scope, [], 3, np.int32)
-        >>> TensorListStack.create(scope, slots, [], np.int32).numpy()
-        array([0, 0, 0], dtype=int32)
     """
 
     __slots__ = ()

@@ -10,27 +10,7 @@ from opwright import support
 
 
 class TensorListResize(support.SingleOutputOp[ow.variant]):
-    """Truncates a tensor list, or lengthens it with unset items.
-
-    Args:
-        input_handle: A list.
-            A tensor of variant.
-        size: The new length.
-            A tensor of int32.
-
-    Returns:
-        The op, which can stand for its output `output_handle`.
-        The new list.
-        A tensor of variant.
-
-    Raises:
-        InvalidArgumentError: `size` is negative.
-
-    Examples:
-        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
-        >>> int(TensorListLength.create(scope, TensorListResize.create(scope, rows, 2)))
-        2
-    """
+    """Truncates a tensor list, or lengthens it with unset items."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -17,28 +17,6 @@ class TensorListScatter(support.SingleOutputOp[ow.variant]):
 
     It is the older form of TensorListScatterV2, in which the list ends at the highest
     position.
-
-    Args:
-        tensor: The rows.
-            A tensor of any dtype.
-        indices: A position for each row.
-            A tensor of int32.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1
-            if the rank is free too.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output_handle`.
-        The list.
-        A tensor of variant.
-
-    Raises:
-        InvalidArgumentError: A position is negative.
-
-    Examples:
-        >>> items = TensorListScatter.create(scope, [5, 6], [2, 0], [])
-        >>> TensorListStack.create(scope, items, [], np.int32).numpy()
-        array([6, 0, 5], dtype=int32)
     """
 
     __slots__ = ()

@@ -13,30 +13,6 @@ class TensorListScatterIntoExistingList(support.SingleOutputOp[ow.variant]):
     """Replaces several items of a tensor list with the rows of a tensor.
 
     An index past the end lengthens the list.
-
-    Args:
-        input_handle: A list.
-            A tensor of variant.
-        tensor: The new items, one in each row.
-            A tensor of any dtype.
-        indices: The position of each row. If one repeats, the last row stays.
-            A tensor of int32.
-
-    Returns:
-        The op, which can stand for its output `output_handle`.
-        The new list.
-        A tensor of variant.
-
-    Raises:
-        InvalidArgumentError: An index is negative, or `tensor` does not have one
-            row for each.
-        InvalidArgumentError: The rows do not have the list's dtype and shape.
-
-    Examples:
-        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
-        >>> rows = TensorListScatterIntoExistingList.create(scope, rows, [[0, 9]], [1])
-        >>> TensorListGetItem.create(scope, rows, 1, -1, np.int32).numpy()
-        array([0, 9], dtype=int32)
     """
 
     __slots__ = ()

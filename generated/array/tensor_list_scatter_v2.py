@@ -16,32 +16,6 @@ class TensorListScatterV2(support.SingleOutputOp[ow.variant]):
     """Creates a tensor list with the rows of a tensor at given indices.
 
     The other items are unset, and read as zeros.
-
-    Args:
-        tensor: The new items, one in each row.
-            A tensor of any dtype.
-        indices: The position of each row. If one repeats, the last row stays.
-            A tensor of int32.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1
-            if the rank is free too.
-            A tensor of int32 or int64.
-        num_elements: The length of the list, or -1 for just long enough.
-            A tensor of int32.
-
-    Returns:
-        The op, which can stand for its output `output_handle`.
-        The list.
-        A tensor of variant.
-
-    Raises:
-        InvalidArgumentError: An index is negative, or not below a given
-            `num_elements`.
-        InvalidArgumentError: `tensor` does not have one row for each index.
-
-    Examples:
-        >>> items = TensorListScatterV2.create(scope, [7, 8], [2, 0], [], 4)
-        >>> TensorListStack.create(scope, items, [], np.int32).numpy()
-        array([8, 0, 7, 0], dtype=int32)
     """
 
     __slots__ = ()

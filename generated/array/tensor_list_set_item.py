@@ -10,35 +10,7 @@ from opwright import support
 
 
 class TensorListSetItem(support.SingleOutputOp[ow.variant]):
-    """Replaces one item of a tensor list.
-
-    Args:
-        input_handle: A list.
-            A tensor of variant.
-        index: The item's position.
-            A tensor of int32.
-        item: The new item.
-            A tensor of any dtype.
-        resize_if_index_out_of_bounds: Whether an index past the end lengthens the
-            list, with unset items between.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output_handle`.
-        The new list.
-        A tensor of variant.
-
-    Raises:
-        InvalidArgumentError: `index` is negative or, without resizing, past the
-            end.
-        InvalidArgumentError: `item` does not have the list's dtype and shape.
-
-    Examples:
-        >>> slots = TensorListReserve.create(scope, [], 3, np.int32)
-        >>> slots = TensorListSetItem.create(scope, slots, 1, 7)
-        >>> TensorListStack.create(scope, slots, [], np.int32).numpy()
-        array([0, 7, 0], dtype=int32)
-    """
+    """Replaces one item of a tensor list."""
 
     __slots__ = ()
     _signature = support.Signature(

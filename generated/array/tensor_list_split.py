@@ -13,31 +13,7 @@ ShapeType = TypeVar("ShapeType", bound=np.int32 | np.int64, default=Any)
 
 
 class TensorListSplit(support.SingleOutputOp[ow.variant]):
-    """Splits a tensor along its first axis into a tensor list.
-
-    Args:
-        tensor: A tensor of rank 1 or more.
-            A tensor of any dtype.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1
-            if the rank is free too.
-            A tensor of int32 or int64.
-        lengths: How many rows each item gets.
-            A tensor of int64.
-
-    Returns:
-        The op, which can stand for its output `output_handle`.
-        The list.
-        A tensor of variant.
-
-    Raises:
-        InvalidArgumentError: A length is negative, or the lengths do not add up to
-            the number of rows.
-
-    Examples:
-        >>> parts = TensorListSplit.create(scope, [1, 2, 3], [-1], [1, 2])
-        >>> TensorListGetItem.create(scope, parts, 1, -1, np.int32).numpy()
-        array([2, 3], dtype=int32)
-    """
+    """Splits a tensor along its first axis into a tensor list."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -13,36 +13,7 @@ ElementDtype = TypeVar("ElementDtype", bound=np.generic, default=Any)
 
 
 class TensorListStack(support.SingleOutputOp[support.D]):
-    """Stacks the items of a tensor list along a new first axis.
-
-    Args:
-        input_handle: A list.
-            A tensor of variant.
-        element_shape: The shape of an item, with -1 for a free size; the scalar -1
-            if the rank is free too.
-            A tensor of int32.
-        element_dtype: The dtype of the items.
-            A dtype.
-        num_elements: The length that the list must have, or -1 for any.
-            An int. Default: -1.
-
-    Returns:
-        The op, which can stand for its output `tensor`.
-        One row for each item.
-        A tensor with the dtype of `element_dtype`.
-
-    Raises:
-        InvalidArgumentError: The items differ in shape, or their number is not
-            `num_elements`.
-        InvalidArgumentError: An item was never set, or the list is empty, and the
-            shape of an item is unknown.
-        InvalidArgumentError: The list holds another dtype.
-
-    Examples:
-        >>> rows = TensorListFromTensor.create(scope, [[1, 2], [3, 4], [5, 6]], [2])
-        >>> TensorListStack.create(scope, rows, -1, np.int32).shape
-        (3, 2)
-    """
+    """Stacks the items of a tensor list along a new first axis."""
 
     __slots__ = ()
     _signature = support.Signature(

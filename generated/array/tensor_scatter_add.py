@@ -18,31 +18,6 @@ class TensorScatterAdd(support.SingleOutputOp[support.D]):
 
     For each point it computes `output[point] += update`, so a point that is listed twice
     receives both updates. ScatterNd says how `indices` and `updates` are laid out.
-
-    Args:
-        tensor: The starting values, of rank 1 or more. It stays as it is.
-            A tensor of any dtype.
-        indices: Points, along the last of two or more axes. A coordinate never
-            counts from the end.
-            A tensor of int32 or int64.
-        updates: What to add at each point.
-            A tensor with the dtype of `tensor`.
-        bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `tensor` after the additions.
-        A tensor with the dtype of `tensor`.
-
-    Raises:
-        InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice
-            for each point.
-
-    Examples:
-        >>> TensorScatterAdd.create(scope, [10, 20, 30], [[2], [0], [2]], [1, 2, 3]).numpy()
-        array([12, 20, 34], dtype=int32)
     """
 
     __slots__ = ()

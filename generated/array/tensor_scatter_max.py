@@ -19,32 +19,6 @@ class TensorScatterMax(support.SingleOutputOp[support.D]):
     Each element becomes the largest of itself and all updates to it, or NaN if one of them
     is NaN. Values that tie for the largest share its gradient equally. ScatterNd says how
     `indices` and `updates` are laid out.
-
-    Args:
-        tensor: The starting values, of rank 1 or more. It stays as it is.
-            A tensor of any dtype.
-        indices: Points, along the last of two or more axes. A coordinate never
-            counts from the end.
-            A tensor of int32 or int64.
-        updates: What to compare with at each point.
-            A tensor with the dtype of `tensor`.
-        bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The largest value offered for each place.
-        A tensor with the dtype of `tensor`.
-
-    Raises:
-        InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice
-            for each point.
-        UnimplementedError: The elements are complex, or are strings or variants.
-
-    Examples:
-        >>> TensorScatterMax.create(scope, [5, 5, 5], [[0], [2], [2]], [1, 9, 7]).numpy()
-        array([5, 5, 9], dtype=int32)
     """
 
     __slots__ = ()

@@ -22,32 +22,6 @@ class TensorScatterUpdate(support.SingleOutputOp[support.D]):
 
     If a point is listed several times, the last update stays, and only that one has a
     gradient. ScatterNd says how `indices` and `updates` are laid out.
-
-    Args:
-        tensor: The starting values, of rank 1 or more. It stays as it is.
-            A tensor of any dtype.
-        indices: Points, along the last of two or more axes. A coordinate never
-            counts from the end.
-            A tensor of int16, int32, int64 or uint16.
-        updates: The new element or slice for each point.
-            A tensor with the dtype of `tensor`.
-        bad_indices_policy: `"IGNORE"` skips a point outside the result. `""`, `"DEFAULT"` and `"ERROR"` refuse it.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `tensor` with the replacements.
-        A tensor with the dtype of `tensor`.
-
-    Raises:
-        InvalidArgumentError: A point is outside the result, and the policy is not `"IGNORE"`.
-        InvalidArgumentError: `updates` does not hold exactly one element or slice
-            for each point.
-
-    Examples:
-        >>> TensorScatterUpdate.create(scope, [[1, 2], [3, 4]], [[0, 1]], [9]).numpy()
-        array([[1, 9],
-               [3, 4]], dtype=int32)
     """
 
     __slots__ = ()

@@ -23,42 +23,6 @@ class TensorStridedSliceUpdate(support.SingleOutputOp[support.D]):
 
     It computes `output = input.copy(); output[subscript] = value`. StridedSlice says how
     `begin`, `end`, `strides` and the masks spell the subscript.
-
-    Args:
-        input: The tensor to copy, which stays as it is.
-            A tensor of any dtype.
-        begin: The start of each item, as a vector.
-            A tensor of int32 or int64.
-        end: The stop of each item, which is not included.
-            A tensor with the dtype of `begin`.
-        strides: The step of each item.
-            A tensor with the dtype of `begin`.
-        value: The new elements, which are broadcast to the shape of the slice.
-            A tensor with the dtype of `input`.
-        begin_mask: Bits of the ranges that have no start, as in `x[:3]`.
-            An int. Default: 0.
-        end_mask: Bits of the ranges that have no stop, as in `x[3:]`.
-            An int. Default: 0.
-        ellipsis_mask: The bit of the one item that is `...`, if there is one.
-            An int. Default: 0.
-        new_axis_mask: Bits of the items that are `None`.
-            An int. Default: 0.
-        shrink_axis_mask: Bits of the items that are a single position, as in
-            `x[3]`.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `value` inside the slice and `input` outside it.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `value` does not broadcast to the slice, or
-            StridedSlice refuses the subscript.
-
-    Examples:
-        >>> TensorStridedSliceUpdate.create(scope, [1, 2, 3, 4, 5], [0], [5], [2], 0).numpy()
-        array([0, 2, 0, 4, 0], dtype=int32)
     """
 
     __slots__ = ()

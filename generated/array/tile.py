@@ -18,26 +18,6 @@ class Tile(support.SingleOutputOp[support.D]):
 
     Axis `i` of the result is `multiples[i]` times as long as that of `input`. The elements
     repeat in cycles, `a b a b`, not in runs, `a a b b`.
-
-    Args:
-        input: The tensor to copy.
-            A tensor of any dtype.
-        multiples: The number of copies along each axis. A 0 makes the result empty.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The copies, in a tensor of the same rank.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `multiples` does not hold one count for each axis, or
-            holds a negative one.
-
-    Examples:
-        >>> Tile.create(scope, [[1, 2]], [2, 3]).numpy()
-        array([[1, 2, 1, 2, 1, 2],
-               [1, 2, 1, 2, 1, 2]], dtype=int32)
     """
 
     __slots__ = ()

@@ -14,19 +14,6 @@ class ToBool(support.SingleOutputOp[np.bool]):
 
     A scalar is true unless it is zero, `False` or the empty string. Any other tensor is
     true if it has an element, whatever the values, as a Python list is.
-
-    Args:
-        input: The condition.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        One bool, as a scalar.
-        A tensor of bool.
-
-    Examples:
-        >>> [bool(ToBool.create(scope, x)) for x in (0, 2.5, "", [0], [])]
-        [False, True, False, True, False]
     """
 
     __slots__ = ()

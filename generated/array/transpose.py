@@ -19,28 +19,6 @@ class Transpose(support.SingleOutputOp[support.D]):
     Axis `i` of the result is axis `perm[i]` of `x`. So `[1, 0]` transposes a matrix, and
     `[0, 3, 1, 2]` turns NHWC images into NCHW. The result is a copy in row-major order, not
     a view as in NumPy.
-
-    Args:
-        x: Any tensor.
-            A tensor of any dtype.
-        perm: Every axis of `x` once, as a vector. A negative one counts from the
-            back.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The same elements, with the axes in the order of `perm`.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `perm` leaves an axis out, names one twice, or names
-            one that `x` lacks.
-
-    Examples:
-        >>> Transpose.create(scope, [[1, 2, 3], [4, 5, 6]], [1, 0]).numpy()
-        array([[1, 4],
-               [2, 5],
-               [3, 6]], dtype=int32)
     """
 
     __slots__ = ()

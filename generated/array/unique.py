@@ -19,28 +19,6 @@ class Unique(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_out_idx]]):
     """Finds unique values as UniqueV2 does, but only in a vector.
 
     `UniqueV2` supersedes this op.
-
-    Args:
-        x: The vector to search.
-            A tensor of any dtype.
-        out_idx: The dtype of `idx`.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `y`: The distinct values, in the order in which they first appear.
-          A tensor with the dtype of `x`.
-        - `idx`: For each element of `x`, its position in `y`.
-          A tensor with the dtype of `out_idx`.
-
-    Raises:
-        InvalidArgumentError: `x` is not a vector.
-
-    Examples:
-        >>> y, idx = Unique.create(scope, [7, 2, 7, 4])
-        >>> y.numpy(), idx.numpy()
-        (array([7, 2, 4], dtype=int32), array([0, 1, 0, 2], dtype=int32))
     """
 
     __slots__ = ()
@@ -116,4 +94,10 @@ class Unique(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_out_idx]]):
             x: ow.Input[T],
             *,
             out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
-        ) -> Unique[T, OutIdx]: ...
+        ) -> _UniqueResult[T, OutIdx]: ...
+
+
+if TYPE_CHECKING:
+
+    class _UniqueResult(Unique[D_T, D_out_idx]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

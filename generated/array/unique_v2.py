@@ -22,33 +22,6 @@ class UniqueV2(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_out_idx]]):
     Nothing is sorted, unlike in NumPy's `unique`. Gathering `y` at `idx` along the axis
     gives `x` back. Values are compared as by Equal: -0.0 equals 0.0, and every NaN is
     distinct.
-
-    Args:
-        x: The tensor to search.
-            A tensor of any dtype.
-        axis: A vector that holds the axis, which may count from the back. It may be
-            empty if `x` is a vector.
-            A tensor of int32 or int64.
-        out_idx: The dtype of `idx`.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `y`: `x` without the slices that repeat an earlier one.
-          A tensor with the dtype of `x`.
-        - `idx`: For each slice of `x`, its position in `y`.
-          A tensor with the dtype of `out_idx`.
-
-    Raises:
-        InvalidArgumentError: `axis` is out of range or is not a vector of at most
-            one element.
-        InvalidArgumentError: `axis` is empty, and `x` is not a vector.
-
-    Examples:
-        >>> y, idx = UniqueV2.create(scope, [[7, 1], [2, 2], [7, 1]], [0])
-        >>> y.numpy().tolist(), idx.numpy().tolist()
-        ([[7, 1], [2, 2]], [0, 1, 0])
     """
 
     __slots__ = ()
@@ -137,4 +110,10 @@ class UniqueV2(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_out_idx]]):
             axis: ow.Input[Taxis],
             *,
             out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
-        ) -> UniqueV2[T, OutIdx]: ...
+        ) -> _UniqueV2Result[T, OutIdx]: ...
+
+
+if TYPE_CHECKING:
+
+    class _UniqueV2Result(UniqueV2[D_T, D_out_idx]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -21,30 +21,6 @@ class UniqueWithCounts(
     """Counts unique values as UniqueWithCountsV2 does, but only in a vector.
 
     `UniqueWithCountsV2` supersedes this op.
-
-    Args:
-        x: The vector to search.
-            A tensor of any dtype.
-        out_idx: The dtype of `idx` and `count`.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `y`: The distinct values, in the order in which they first appear.
-          A tensor with the dtype of `x`.
-        - `idx`: For each element of `x`, its position in `y`.
-          A tensor with the dtype of `out_idx`.
-        - `count`: For each element of `y`, how often it occurs in `x`.
-          A tensor with the dtype of `out_idx`.
-
-    Raises:
-        InvalidArgumentError: `x` is not a vector.
-
-    Examples:
-        >>> y, _, count = UniqueWithCounts.create(scope, [7, 2, 7, 7])
-        >>> y.numpy(), count.numpy()
-        (array([7, 2], dtype=int32), array([3, 1], dtype=int32))
     """
 
     __slots__ = ()
@@ -128,4 +104,10 @@ class UniqueWithCounts(
             x: ow.Input[T],
             *,
             out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
-        ) -> UniqueWithCounts[T, OutIdx]: ...
+        ) -> _UniqueWithCountsResult[T, OutIdx]: ...
+
+
+if TYPE_CHECKING:
+
+    class _UniqueWithCountsResult(UniqueWithCounts[D_T, D_out_idx]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -23,35 +23,6 @@ class UniqueWithCountsV2(
 
     `y` and `idx` are those of UniqueV2, so the slices are in the order in which they first
     appear, not in that of their counts.
-
-    Args:
-        x: The tensor to search.
-            A tensor of any dtype.
-        axis: A vector that holds the axis, which may count from the back. It may be
-            empty if `x` is a vector.
-            A tensor of int32 or int64.
-        out_idx: The dtype of `idx` and `count`.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `y`: `x` without the slices that repeat an earlier one.
-          A tensor with the dtype of `x`.
-        - `idx`: For each slice of `x`, its position in `y`.
-          A tensor with the dtype of `out_idx`.
-        - `count`: For each slice of `y`, how many slices of `x` equal it.
-          A tensor with the dtype of `out_idx`.
-
-    Raises:
-        InvalidArgumentError: `axis` is out of range or is not a vector of at most
-            one element.
-        InvalidArgumentError: `axis` is empty, and `x` is not a vector.
-
-    Examples:
-        >>> words, _, count = UniqueWithCountsV2.create(scope, ["to", "be", "or", "to"], [0])
-        >>> words.numpy().tolist(), count.numpy().tolist()
-        ([b'to', b'be', b'or'], [2, 1, 1])
     """
 
     __slots__ = ()
@@ -147,4 +118,10 @@ class UniqueWithCountsV2(
             axis: ow.Input[Taxis],
             *,
             out_idx: type[OutIdx] | np.dtype[OutIdx] | None = None,
-        ) -> UniqueWithCountsV2[T, OutIdx]: ...
+        ) -> _UniqueWithCountsV2Result[T, OutIdx]: ...
+
+
+if TYPE_CHECKING:
+
+    class _UniqueWithCountsV2Result(UniqueWithCountsV2[D_T, D_out_idx]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -16,28 +16,6 @@ class Unpack(support.ListOutputOp[support.D]):
     """Unstacks a tensor into its slices along an axis.
 
     Each slice lacks that axis; Split keeps it. Pack puts the slices together again.
-
-    Args:
-        value: A tensor of rank 1 or more.
-            A tensor of any dtype.
-        num: The size of `axis`. It fixes the number of outputs, so it cannot be a
-            tensor.
-            An int, at least 0.
-        axis: The axis to remove. A negative one counts from the back.
-            An int. Default: 0.
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        The `num` slices, in order.
-        A list of tensors with the dtype of `value`.
-
-    Raises:
-        InvalidArgumentError: `axis` is out of range, or its size is not `num`.
-
-    Examples:
-        >>> xs, ys = Unpack.create(scope, [[1, 10], [2, 20], [3, 30]], 2, axis=1)
-        >>> xs.numpy(), ys.numpy()
-        (array([1, 2, 3], dtype=int32), array([10, 20, 30], dtype=int32))
     """
 
     __slots__ = ()

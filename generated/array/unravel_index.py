@@ -22,28 +22,6 @@ class UnravelIndex(support.SingleOutputOp[support.D]):
 
     Positions count in row-major order. The coordinates of one position are a column of the
     result, so transpose it for GatherNd.
-
-    Args:
-        indices: The flat positions, as a scalar or a vector.
-            A tensor of int32 or int64.
-        dims: The shape of the tensor before it was flattened.
-            A tensor with the dtype of `indices`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A row for each axis, and a column for each position; a vector if
-        `indices` is a scalar.
-        A tensor with the dtype of `indices`.
-
-    Raises:
-        InvalidArgumentError: A position is negative, or not less than the product
-            of `dims`.
-        InvalidArgumentError: `dims` holds a size below 1.
-
-    Examples:
-        >>> UnravelIndex.create(scope, [1, 6, 11], [3, 4]).numpy()
-        array([[0, 1, 2],
-               [1, 2, 3]], dtype=int32)
     """
 
     __slots__ = ()

@@ -26,25 +26,6 @@ class Where(support.SingleOutputOp[np.int64]):
 
     This is NumPy's `argwhere`, and GatherNd takes its result. To choose between two tensors
     by a condition, use SelectV2.
-
-    Args:
-        input: Bools or numbers, in any shape. NaN counts as true.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
-            graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-
-    Returns:
-        The op, which can stand for its output `index`.
-        A row for each true element, in row-major order, and a column for
-        each axis.
-        A tensor of int64.
-
-    Examples:
-        >>> Where.create(scope, [[False, True], [True, True]]).numpy()
-        array([[0, 1],
-               [1, 0],
-               [1, 1]])
     """
 
     __slots__ = ()

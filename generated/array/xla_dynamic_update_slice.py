@@ -18,27 +18,6 @@ class XlaDynamicUpdateSlice(support.SingleOutputOp[support.D]):
 
     The slice has the shape of `update`. A start from which it would reach outside `input`
     is moved to the nearest from which it fits. Decoders write their caches with this op.
-
-    Args:
-        input: The tensor to start from.
-            A tensor of any dtype.
-        update: The new values: of the same rank, and no larger along any axis.
-            A tensor with the dtype of `input`.
-        indices: Where the slice starts along each axis.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A copy of `input` with the slice replaced.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `update` does not fit, or `indices` lacks a start for
-            each axis.
-
-    Examples:
-        >>> XlaDynamicUpdateSlice.create(scope, [0, 0, 0, 0], [1, 2], [3]).numpy()
-        array([0, 0, 1, 2], dtype=int32)
     """
 
     __slots__ = ()

@@ -18,19 +18,6 @@ class ZerosLike(support.SingleOutputOp[support.D]):
     The zero of bool is `False` and that of string is `b""`. The zero of a variant keeps its
     structure: a ragged value keeps its rows, with every number 0. The result is a constant
     for every gradient.
-
-    Args:
-        x: The tensor to imitate. NaN and infinity in it have no effect.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        A zero for each element of `x`.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> ZerosLike.create(scope, [[1.5, np.inf]]).numpy()
-        array([[0., 0.]], dtype=float32)
     """
 
     __slots__ = ()

@@ -15,30 +15,6 @@ class AudioSpectrogram(support.SingleOutputOp[np.float32]):
     A window of `window_size` samples starts every `stride` samples, for as long as it fits.
     Each is multiplied by a periodic Hann window, padded with zeros to the next power of 2,
     $n$, and given a real Fourier transform, which has $n / 2 + 1$ frequencies.
-
-    Args:
-        input: The sound, of shape `(samples, channels)`.
-            A tensor of float32.
-        window_size: The samples in each window.
-            An int.
-        stride: The samples from the start of one window to that of the next.
-            An int.
-        magnitude_squared: Whether to give squared magnitudes, as Mfcc takes them.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `spectrogram`.
-        The magnitudes, of shape `(channels, windows, frequencies)`.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: `input` is not a matrix, `window_size` is below 2, or
-            `stride` is below 1.
-
-    Examples:
-        >>> tone = np.float32([0, 1, 0, -1] * 2)[:, None]
-        >>> AudioSpectrogram.create(scope, tone, 8, 8).numpy().round(3).tolist()
-        [[[0.0, 1.0, 2.0, 1.0, 0.0]]]
     """
 
     __slots__ = ()

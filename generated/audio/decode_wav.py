@@ -13,36 +13,6 @@ class DecodeWav(support.MultiOutputOp[ow.Output[np.float32], ow.Output[np.int32]
     """Decodes a WAV file of 16-bit samples.
 
     Each sample is divided by 32,768. Chunks other than the format and the data are skipped.
-
-    Args:
-        contents: The bytes of the file, a scalar.
-            A tensor of string.
-        desired_channels: How many channels to give, or -1 for all. The last one
-            repeats if there are too few.
-            An int. Default: -1.
-        desired_samples: How many samples to give, or -1 for all. Zeros follow if
-            there are too few.
-            An int. Default: -1.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `audio`: The samples, from -1 to 1, of shape `(samples, channels)`.
-          A tensor of float32.
-        - `sample_rate`: The samples in each second, a scalar.
-          A tensor of int32.
-
-    Raises:
-        InvalidArgumentError: `contents` is damaged, cut short, or not a WAV file of
-            16-bit PCM.
-        InvalidArgumentError: `desired_channels` or `desired_samples` is below -1.
-        ResourceExhaustedError: Padding would take more than 1 GiB.
-
-    Examples:
-        >>> wav = EncodeWav.create(scope, [[0.5], [-1.0]], 16000)
-        >>> audio, rate = DecodeWav.create(scope, wav, desired_samples=3)
-        >>> audio.numpy().tolist(), int(rate)
-        ([[0.5], [-1.0], [0.0]], 16000)
     """
 
     __slots__ = ()

@@ -14,26 +14,6 @@ class EncodeWav(support.SingleOutputOp[ow.string]):
 
     Each sample is multiplied by 32,768, rounded, and clipped to what 16 bits hold. A NaN
     becomes 0.
-
-    Args:
-        audio: The samples, from -1 to 1, of shape `(samples, channels)`.
-            A tensor of float32.
-        sample_rate: The samples in each second, a scalar.
-            A tensor of int32.
-
-    Returns:
-        The op, which can stand for its output `contents`.
-        The bytes of the file, a scalar.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: `sample_rate` is not positive, there are no channels,
-            or a WAV header cannot hold the sizes.
-
-    Examples:
-        >>> wav = EncodeWav.create(scope, [[0.0, 0.25]], 8000).numpy().item()
-        >>> wav[:4], len(wav)
-        (b'RIFF', 48)
     """
 
     __slots__ = ()

@@ -16,41 +16,6 @@ class Mfcc(support.SingleOutputOp[np.float32]):
     the mel scale, $1127 \ln(1 + f / 700)$. The result is the start of a cosine transform
     (DCT-II, scaled by $\sqrt{2 / N}$ for $N$ filters) of their logarithms. A filter's
     output counts as at least $10^{-12}$.
-
-    Args:
-        spectrogram: Squared magnitudes, as AudioSpectrogram gives them with
-            `magnitude_squared`.
-            A tensor of float32.
-        sample_rate: The samples in each second of the sound, a scalar.
-            A tensor of int32.
-        upper_frequency_limit: Where the last filter ends, in hertz.
-            A float. Default: 4000.0.
-        lower_frequency_limit: Where the first filter starts, in hertz.
-            A float. Default: 20.0.
-        filterbank_channel_count: The number of filters.
-            An int. Default: 40.
-        dct_coefficient_count: How many coefficients to keep.
-            An int. Default: 13.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The coefficients, of shape `(channels, windows,
-        dct_coefficient_count)`.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: `spectrogram` does not have rank 3, or has fewer than
-            2 frequencies.
-        InvalidArgumentError: The frequency limits are negative, not in rising
-            order, or past half of `sample_rate`.
-        InvalidArgumentError: `dct_coefficient_count` is not from 1 to
-            `filterbank_channel_count`.
-
-    Examples:
-        >>> tone = np.sin(np.arange(1000, dtype=np.float32))[:, None]
-        >>> power = AudioSpectrogram.create(scope, tone, 400, 160, magnitude_squared=True)
-        >>> Mfcc.create(scope, power, 16000).shape
-        (1, 4, 13)
     """
 
     __slots__ = ()

@@ -28,24 +28,6 @@ class BitwiseAnd(support.SingleOutputOp[support.D]):
 
     This is what `x & y` does on integer operands, and it is how a mask picks out some bits.
     Negative numbers are in two's complement, so -1 has every bit set.
-
-    Args:
-        x: The integers.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
-        y: The masks, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The bits that the two have in common.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> BitwiseAnd.create(scope, [0b1100, 0b0101, -1], 0b0110).numpy()
-        array([4, 4, 6], dtype=int32)
     """
 
     __slots__ = ()

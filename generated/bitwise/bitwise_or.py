@@ -28,24 +28,6 @@ class BitwiseOr(support.SingleOutputOp[support.D]):
 
     This is what `x | y` does on integer operands, and it is how flags are combined.
     Negative numbers are in two's complement, so the result is negative if either input is.
-
-    Args:
-        x: The integers.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
-        y: The bits to set, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The bits of both together.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> BitwiseOr.create(scope, [0b1000, 0b0001], 0b0011).numpy()
-        array([11,  3], dtype=int32)
     """
 
     __slots__ = ()

@@ -28,24 +28,6 @@ class BitwiseXor(support.SingleOutputOp[support.D]):
 
     This is what `x ^ y` does on integer operands. Applying the same `y` twice gives `x`
     back, and equal inputs give 0.
-
-    Args:
-        x: The integers.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
-        y: The bits to flip, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The bits that are set in exactly one input.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> BitwiseXor.create(scope, [0b1100, 0b0110], 0b0110).numpy()
-        array([10,  0], dtype=int32)
     """
 
     __slots__ = ()

@@ -16,19 +16,6 @@ class Invert(support.SingleOutputOp[support.D]):
 
     This is what `~x` does on an integer operand. A signed `x` becomes `-x - 1`, and an
     unsigned one becomes the dtype's highest value minus `x`.
-
-    Args:
-        x: The integers.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        Their complements, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Invert.create(scope, np.uint8([0, 15])).numpy()
-        array([255, 240], dtype=uint8)
     """
 
     __slots__ = ()

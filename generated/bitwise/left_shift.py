@@ -29,24 +29,6 @@ class LeftShift(support.SingleOutputOp[support.D]):
     This is what `x << y` does on operands. It multiplies by $2^y$, and bits that pass the
     top are lost. A distance below 0 counts as 0, and one of the dtype's width or more
     counts as that width minus 1.
-
-    Args:
-        x: The integers to shift.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
-        y: The distances in bits, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The shifted integers, filled with zeros from below.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> LeftShift.create(scope, np.int8(3), [0, 2, 6]).numpy()
-        array([  3,  12, -64], dtype=int8)
     """
 
     __slots__ = ()

@@ -17,19 +17,6 @@ class PopulationCount(support.SingleOutputOp[np.uint8]):
 
     A negative number is counted in two's complement, so its count depends on the width of
     the dtype. Applied to the result of BitwiseXor, this op gives the Hamming distance.
-
-    Args:
-        x: The integers.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The number of ones in each, in the same shape.
-        A tensor of uint8.
-
-    Examples:
-        >>> PopulationCount.create(scope, np.int16([0, 0b1011, -1])).numpy()
-        array([ 0,  3, 16], dtype=uint8)
     """
 
     __slots__ = ()

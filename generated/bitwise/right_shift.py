@@ -29,24 +29,6 @@ class RightShift(support.SingleOutputOp[support.D]):
     This is what `x >> y` does on operands. It divides by $2^y$ and rounds down, so a
     negative number stays negative. A distance below 0 counts as 0, and one of the dtype's
     width or more counts as that width minus 1.
-
-    Args:
-        x: The integers to shift.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32 or uint64.
-        y: The distances in bits, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The shifted integers.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> RightShift.create(scope, [20, -20, -1], 3).numpy()
-        array([ 2, -3, -1], dtype=int32)
     """
 
     __slots__ = ()

@@ -14,25 +14,6 @@ class Assert(support.NoOutputOp):
 
     Eagerly it is checked at once. In a graph it is checked only in a run that needs it, so
     make it a target or a control dependency of the ops that it guards.
-
-    Args:
-        condition: One bool. Reduce a tensor of conditions with All first.
-            A tensor of bool.
-        data: Tensors to show in the error, such as a message and the offending
-            values.
-            A list of tensors, each of any dtype.
-        summarize: How many elements of each tensor to show; all if negative.
-            An int. Default: 3.
-
-    Raises:
-        InvalidArgumentError: `condition` is false, or has more than one element.
-
-    Examples:
-        >>> try:
-        ...     Assert.create(scope, False, ["too large:", [7, 8, 9]], summarize=2)
-        ... except ow.InvalidArgumentError as error:
-        ...     print(error)
-        Assert: assertion failed: [too large:] [7 8...]
     """
 
     __slots__ = ()

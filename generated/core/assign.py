@@ -12,31 +12,6 @@ class Assign(support.SingleOutputOp[support.D]):
     """Assigns a new value to a reference variable.
 
     The variable keeps a copy, so changing `value` afterwards does not change it.
-
-    Args:
-        ref: A reference to the variable.
-            A mutable tensor of any dtype.
-        value: The new value.
-            A tensor with the dtype of `ref`.
-        validate_shape: Whether `value` must have the variable's shape. If not, the
-            variable takes that of `value`.
-            A bool. Default: True.
-        use_locking: Has no effect: an update is always one step for other threads.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `output_ref`.
-        The same reference, for ops that must run after this one.
-        A mutable tensor with the dtype of `ref`.
-
-    Raises:
-        InvalidArgumentError: `value` does not have the variable's shape, and
-            `validate_shape` is true.
-
-    Examples:
-        >>> v = VariableV2.create(scope, [2], np.int32)
-        >>> Assign.create(scope, v, [3, 4]).numpy()
-        array([3, 4], dtype=int32)
     """
 
     __slots__ = ()

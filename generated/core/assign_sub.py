@@ -39,32 +39,6 @@ class AssignSub(support.SingleOutputOp[support.D]):
 
     Nothing is broadcast. Updates from several threads are applied one at a time, so none is
     lost.
-
-    Args:
-        ref: A reference to the variable.
-            A mutable tensor of int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
-            graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        value: Numbers of the variable's shape.
-            A tensor with the dtype of `ref`.
-        use_locking: Has no effect: an update is always one step for other threads.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output_ref`.
-        The same reference, for ops that must run after this one.
-        A mutable tensor with the dtype of `ref`.
-
-    Raises:
-        InvalidArgumentError: `value` does not have the variable's shape.
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> v = VariableV2.create(scope, [2], np.int32)
-        >>> _ = Assign.create(scope, v, [5, 5])
-        >>> AssignSub.create(scope, v, [1, 2]).numpy()
-        array([4, 3], dtype=int32)
     """
 
     __slots__ = ()

@@ -12,22 +12,6 @@ class AssignSubVariableOp(support.NoOutputOp):
 
     Nothing is broadcast. Updates from several threads are applied one at a time, so none is
     lost.
-
-    Args:
-        resource: The variable's handle.
-            A tensor of resource.
-        value: Numbers of the variable's dtype and current shape.
-            A tensor of any dtype.
-
-    Raises:
-        InvalidArgumentError: `value` differs from the variable in dtype or shape.
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> v = Variable.create(scope, [5, 5])
-        >>> _ = AssignSubVariableOp.create(scope, v, [1, 2])
-        >>> ReadVariableOp.create(scope, v, np.int32).numpy()
-        array([4, 3], dtype=int32)
     """
 
     __slots__ = ()

@@ -11,24 +11,6 @@ class AssignVariableOp(support.NoOutputOp):
     """Overwrites a variable with a new value.
 
     The variable keeps a copy, so changing `value` afterwards does not change it.
-
-    Args:
-        resource: The variable's handle.
-            A tensor of resource.
-        value: A tensor of the dtype and shape that the handle declares.
-            A tensor of any dtype.
-        validate_shape: Whether to refuse a shape other than that of the present
-            value.
-            A bool. Default: False.
-
-    Raises:
-        InvalidArgumentError: `value` does not have the declared dtype and shape.
-
-    Examples:
-        >>> v = Variable.create(scope, [1, 2])
-        >>> _ = AssignVariableOp.create(scope, v, [3, 4])
-        >>> ReadVariableOp.create(scope, v, np.int32).numpy()
-        array([3, 4], dtype=int32)
     """
 
     __slots__ = ()

@@ -19,34 +19,6 @@ class Case(support.ListOutputOp[Any]):
     A function is a Python function over operands. It is called when the op is built, and
     what it does is recorded; it may use any operand or scope from around it.
     Gradients flow through it, to its inputs and to the operands that it uses.
-
-    Args:
-        branch_index: A scalar: the position of the branch to run.
-            A tensor of int32.
-        input: The arguments of every branch.
-            A list of tensors, each of any dtype.
-        Tout: The dtype of each result, the same for all branches.
-            A list of dtypes.
-        branches: The functions to choose from.
-            A list of functions, at least 1 long.
-        output_shapes: The shape of each result. If empty, they are inferred from
-            the branches.
-            A list of shapes. Default: ().
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        What the chosen branch returns.
-        A list of tensors with the dtypes of `Tout`.
-
-    Raises:
-        InvalidArgumentError: `branch_index` is not a scalar.
-        InvalidArgumentError: A branch takes other arguments than `input`, or its
-            results do not match `Tout`.
-
-    Examples:
-        >>> branches = [lambda x: x + 1, lambda x: x * 10, lambda x: -x]
-        >>> [int(Case.create(scope, i, [5], [np.int32], branches)[0]) for i in (0, 1, 7)]
-        [6, 50, -5]
     """
 
     __slots__ = ()

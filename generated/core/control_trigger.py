@@ -12,14 +12,6 @@ class ControlTrigger(support.NoOutputOp):
 
     Unlike a NoOp it is never dead itself, so a node can wait for a branch that may not be
     taken.
-
-    Examples:
-        >>> graph = ow.Graph()
-        >>> inside = ow.Scope(graph)
-        >>> skipped = -Switch.create(inside, 1, False).output_true
-        >>> after = ControlTrigger.create(inside.withControlDependencies([skipped]))
-        >>> int(ow.Session(graph).run(Neg.create(inside.withControlDependencies([after]), 4)))
-        -4
     """
 
     __slots__ = ()

@@ -11,23 +11,6 @@ class DestroyResourceOp(support.NoOutputOp):
     """Frees the value of a variable, or the entries of a table.
 
     The handle stays valid: the variable can be assigned again, and the table filled again.
-
-    Args:
-        resource: The handle of a variable or a table.
-            A tensor of resource.
-        ignore_lookup_error: Whether to accept a variable that has no value.
-            A bool. Default: True.
-
-    Raises:
-        InvalidArgumentError: The handle is that of something else.
-        FailedPreconditionError: The variable has no value, and
-            `ignore_lookup_error` is false.
-
-    Examples:
-        >>> v = Variable.create(scope, 1.0)
-        >>> _ = DestroyResourceOp.create(scope, v)
-        >>> bool(VarIsInitializedOp.create(scope, v))
-        False
     """
 
     __slots__ = ()

@@ -11,19 +11,6 @@ class DisableCopyOnRead(support.NoOutputOp):
     """Asks that reads of a variable make no copy, which they never do here.
 
     TensorFlow puts this op before the reads that write a checkpoint. It changes nothing.
-
-    Args:
-        resource: The variable's handle.
-            A tensor of resource.
-
-    Raises:
-        InvalidArgumentError: The handle is not that of a variable.
-
-    Examples:
-        >>> v = Variable.create(scope, 1.0)
-        >>> _ = DisableCopyOnRead.create(scope, v)
-        >>> float(ReadVariableOp.create(scope, v, np.float32))
-        1.0
     """
 
     __slots__ = ()

@@ -18,34 +18,6 @@ class Enter(support.SingleOutputOp[support.D]):
     The nodes between the Enter nodes of one name and their Exit nodes are a frame. A
     Session runs a frame repeatedly, until no NextIteration in it gets a value. Loops may
     nest 64 deep. New code should use While, which also has a gradient.
-
-    Args:
-        data: A tensor from outside the loop.
-            A tensor of any dtype.
-        frame_name: The name of the loop, which all its Enter nodes share.
-            A string.
-        is_constant: Whether the value is there in every iteration, and not only in
-            the first.
-            A bool. Default: False.
-        parallel_iterations: How many iterations TensorFlow may run at once; ignored
-            by our engine.
-            An int. Default: 10.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same tensor, inside the loop.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: A node reads tensors of two frames, or a tensor inside
-            a loop is fetched.
-
-    Examples:
-        >>> graph = ow.Graph()
-        >>> inside = ow.Scope(graph)
-        >>> entered = Enter.create(inside, 2, "once")
-        >>> int(ow.Session(graph).run(Exit.create(inside, -entered)))
-        -2
     """
 
     __slots__ = ()

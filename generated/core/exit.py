@@ -13,28 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class Exit(support.SingleOutputOp[support.D]):
-    """Takes a tensor out of a TensorFlow 1 loop.
-
-    Args:
-        data: A tensor inside the loop, which is dead in every iteration but the
-            last.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Its value in that round, outside the loop.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: The node is in no loop.
-
-    Examples:
-        >>> graph = ow.Graph()
-        >>> inside = ow.Scope(graph)
-        >>> left = Exit.create(inside, Enter.create(inside, 2, "once"))
-        >>> int(ow.Session(graph).run(left))
-        2
-    """
+    """Takes a tensor out of a TensorFlow 1 loop."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -17,21 +17,6 @@ class FakeParam(support.SingleOutputOp[support.D]):
 
     Here it holds zeros, and each unknown size is 0. In TensorFlow its contents are
     undefined.
-
-    Args:
-        dtype: Its dtype.
-            A dtype.
-        shape: Its shape.
-            A shape.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The stand-in.
-        A tensor with the dtype of `dtype`.
-
-    Examples:
-        >>> FakeParam.create(scope, np.float32, [2, None]).shape
-        (2, 0)
     """
 
     __slots__ = ()

@@ -12,21 +12,6 @@ class Group(support.NoOutputOp):
 
     This is a composite: a NoOp with a control dependency on each of `operations`. Use it
     for a training step, which is an update of each variable.
-
-    Args:
-        operations: Wrappers, operations or tensors of the same graph. Ops with no
-            output are welcome.
-            A list of tensors, each of any dtype.
-
-    Examples:
-        >>> graph = ow.Graph()
-        >>> ops = ow.generated.Ops(ow.Scope(graph))
-        >>> counters = [ops.variable(0), ops.variable(10)]
-        >>> step = ops.group([ops.assign_add_variable_op(each, 1) for each in counters])
-        >>> session = ow.Session(graph)
-        >>> session.run(step)
-        >>> session.run([ops.read_variable_op(each, np.int32) for each in counters])
-        [array(1, dtype=int32), array(11, dtype=int32)]
     """
 
     __slots__ = ()

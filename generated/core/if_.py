@@ -18,36 +18,6 @@ class If(support.ListOutputOp[Any]):
     A function is a Python function over operands. It is called when the op is built, and
     what it does is recorded; it may use any operand or scope from around it.
     Gradients flow through it, to its inputs and to the operands that it uses.
-
-    Args:
-        cond: The condition.
-            A tensor of any dtype.
-        input: The arguments of either branch.
-            A list of tensors, each of any dtype.
-        Tout: The dtype of each result, the same for both branches.
-            A list of dtypes.
-        then_branch: The function to run if `cond` is true.
-            A function.
-        else_branch: The function to run otherwise.
-            A function.
-        output_shapes: The shape of each result. If empty, they are inferred from
-            the branches.
-            A list of shapes. Default: ().
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        What the chosen branch returns.
-        A list of tensors with the dtypes of `Tout`.
-
-    Raises:
-        InvalidArgumentError: A branch takes other arguments than `input`, or its
-            results do not match `Tout`.
-
-    Examples:
-        >>> x = scope.constant(-4.0)
-        >>> (y,) = If.create(scope, x > 0, [x], [np.float32], ops.math.sqrt, lambda x: x * x)
-        >>> float(y)
-        16.0
     """
 
     __slots__ = ()

@@ -13,20 +13,6 @@ class IsVariableInitialized(support.SingleOutputOp[np.bool]):
     """Tests whether a reference variable has been initialized.
 
     It has one from its first assignment on.
-
-    Args:
-        ref: A reference to the variable.
-            A mutable tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `is_initialized`.
-        The answer, a scalar.
-        A tensor of bool.
-
-    Examples:
-        >>> v = VariableV2.create(scope, [], np.int32)
-        >>> bool(IsVariableInitialized.create(scope, v))
-        False
     """
 
     __slots__ = ()

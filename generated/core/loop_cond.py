@@ -10,21 +10,7 @@ from opwright import support
 
 
 class LoopCond(support.SingleOutputOp[np.bool]):
-    """Marks the condition of a TensorFlow 1 loop.
-
-    Args:
-        input: A scalar that says whether to go on.
-            A tensor of bool.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same scalar, which the Switch nodes of the loop read.
-        A tensor of bool.
-
-    Examples:
-        >>> bool(LoopCond.create(scope, True))
-        True
-    """
+    """Marks the condition of a TensorFlow 1 loop."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -16,25 +16,6 @@ class Merge(support.MultiOutputOp[ow.Output[support.D], ow.Output[np.int32]]):
     It joins the sides of a Switch, and is dead only if every input is. At the head of a
     loop it joins the first value, from an Enter, with those of later iterations, from a
     NextIteration. Only a loaded graph can hold such a cycle.
-
-    Args:
-        inputs: The tensors, of which one at most should have a value.
-            A list of tensors of one dtype, all of any dtype.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output`: The first input that is not dead.
-          A tensor with the dtype of `inputs`.
-        - `value_index`: Its position in `inputs`.
-          A tensor of int32.
-
-    Examples:
-        >>> graph = ow.Graph()
-        >>> inside = ow.Scope(graph)
-        >>> no, yes = Switch.create(inside, 3, False)
-        >>> int(ow.Session(graph).run(Merge.create(inside, [yes, -no]).output))
-        -3
     """
 
     __slots__ = ()
@@ -94,4 +75,10 @@ class Merge(support.MultiOutputOp[ow.Output[support.D], ow.Output[np.int32]]):
             cls,
             scope: ow.Scope,
             inputs: ow.Inputs[SameDType],
-        ) -> Merge[SameDType]: ...
+        ) -> _MergeResult[SameDType]: ...
+
+
+if TYPE_CHECKING:
+
+    class _MergeResult(Merge[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

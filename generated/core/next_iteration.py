@@ -17,22 +17,6 @@ class NextIteration(support.SingleOutputOp[support.D]):
 
     A Merge at the head of the loop reads it. The loop goes on for as long as one of these
     nodes gets a value.
-
-    Args:
-        data: A value that this round has computed.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same value, in the next iteration.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: In a graph, the node is in no loop.
-
-    Examples:
-        >>> int(NextIteration.create(scope, 5))
-        5
     """
 
     __slots__ = ()

@@ -12,12 +12,6 @@ class NoOp(support.NoOutputOp):
 
     Built under `withControlDependencies`, it stands for all of those operations: running it
     runs them. Group does both steps in one call.
-
-    Examples:
-        >>> graph_scope = ow.Scope(ow.Graph())
-        >>> first = NoOp.create(graph_scope.withName("first"))
-        >>> NoOp.create(graph_scope.withControlDependencies([first])).op().control_inputs
-        (<Operation 'first' type=NoOp>,)
     """
 
     __slots__ = ()

@@ -26,27 +26,6 @@ class Ones(support.SingleOutputOp[support.D]):
 
     The one of `bool` is `True`. Like Zeros this is a composite, of a constant called `One` and
     a Fill. To take the shape and dtype from another tensor, use OnesLike.
-
-    Args:
-        dims: The size of each dimension. An empty vector gives a scalar.
-            A tensor of int32 or int64.
-        dtype: The dtype of the elements.
-            A dtype: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Ones of shape `dims`.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: A size is negative, or `dims` has more than one
-            dimension.
-        ResourceExhaustedError: The result would not fit in memory.
-
-    Examples:
-        >>> Ones.create(scope, [3], np.int32).numpy()
-        array([1, 1, 1], dtype=int32)
     """
 
     __slots__ = ()

@@ -12,20 +12,6 @@ class OptionalFromValue(support.SingleOutputOp[ow.variant]):
 
     TensorFlow 2 uses optionals for the inner values of a branch that its gradient needs:
     the branch that does not compute them gives OptionalNone.
-
-    Args:
-        components: The tensors.
-            A list of tensors, each of any dtype.
-
-    Returns:
-        The op, which can stand for its output `optional`.
-        An optional that holds them.
-        A tensor of variant.
-
-    Examples:
-        >>> some = OptionalFromValue.create(scope, [[1.0, 2.0]])
-        >>> bool(OptionalHasValue.create(scope, some))
-        True
     """
 
     __slots__ = ()

@@ -9,30 +9,7 @@ from opwright import support
 
 
 class OptionalGetValue(support.ListOutputOp[Any]):
-    """Returns the tensors in an optional.
-
-    Args:
-        optional: The optional.
-            A tensor of variant.
-        output_types: The dtype of each.
-            A list of dtypes, at least 1 long.
-        output_shapes: What is known of the shape of each.
-            A list of shapes, at least 1 long.
-
-    Returns:
-        The op, which is a sequence over its output `components`.
-        Its tensors.
-        A list of tensors with the dtypes of `output_types`.
-
-    Raises:
-        InvalidArgumentError: The optional is empty, or holds other tensors than the
-            attrs say.
-
-    Examples:
-        >>> some = OptionalFromValue.create(scope, [[1.0, 2.0]])
-        >>> OptionalGetValue.create(scope, some, [np.float32], [[2]])[0].numpy()
-        array([1., 2.], dtype=float32)
-    """
+    """Returns the tensors in an optional."""
 
     __slots__ = ()
     _signature = support.Signature(

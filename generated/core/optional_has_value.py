@@ -10,25 +10,7 @@ from opwright import support
 
 
 class OptionalHasValue(support.SingleOutputOp[np.bool]):
-    """Tests whether an optional holds tensors.
-
-    Args:
-        optional: The optional.
-            A tensor of variant.
-
-    Returns:
-        The op, which can stand for its output `has_value`.
-        False if it is empty.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: The variant is not an optional.
-
-    Examples:
-        >>> some = OptionalFromValue.create(scope, [[1.0, 2.0]])
-        >>> bool(OptionalHasValue.create(scope, some))
-        True
-    """
+    """Tests whether an optional holds tensors."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -8,17 +8,7 @@ from opwright import support
 
 
 class OptionalNone(support.SingleOutputOp[ow.variant]):
-    """Creates an empty optional.
-
-    Returns:
-        The op, which can stand for its output `optional`.
-        The empty optional.
-        A tensor of variant.
-
-    Examples:
-        >>> bool(OptionalHasValue.create(scope, OptionalNone.create(scope)))
-        False
-    """
+    """Creates an empty optional."""
 
     __slots__ = ()
     _signature = support.Signature(

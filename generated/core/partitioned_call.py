@@ -14,36 +14,6 @@ class PartitionedCall(support.ListOutputOp[Any]):
     It computes the same as StatefulPartitionedCall. The name tells TensorFlow's optimizer
     that the functions touch no variable and draw no random values; our engine treats the
     two alike.
-
-    Args:
-        args: The function's arguments.
-            A list of tensors, each of any dtype.
-        Tout: The dtype of each result.
-            A list of dtypes.
-        f: The function.
-            A function.
-        config: An old setting of TensorFlow's, with no effect.
-            A string. Default: "".
-        config_proto: Session options for TensorFlow's engine, serialised; ignored
-            by ours.
-            A string. Default: "".
-        executor_type: Which executor TensorFlow's engine uses; ignored by ours.
-            A string. Default: "".
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        What the function returns.
-        A list of tensors with the dtypes of `Tout`.
-
-    Raises:
-        InvalidArgumentError: The function takes other arguments than `args`, or its
-            results do not match `Tout`.
-        InvalidArgumentError: Calls nest more than 64 deep.
-
-    Examples:
-        >>> (total,) = PartitionedCall.create(scope, [2, 3], [np.int32], lambda a, b: a + b)
-        >>> int(total)
-        5
     """
 
     __slots__ = ()

@@ -18,28 +18,6 @@ class ReadVariableOp(support.SingleOutputOp[support.D]):
     Later assignments do not change a value that has been read. In a graph, order a read
     after an assignment with a control dependency. Nothing is copied, so an eager result is
     read-only.
-
-    Args:
-        resource: The variable's handle.
-            A tensor of resource.
-        dtype: The dtype that the variable holds.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `value`.
-        The variable's value.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: The variable holds another dtype.
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> v = Variable.create(scope, 3.0)
-        >>> with ow.GradientTape() as tape:
-        ...     y = ReadVariableOp.create(scope, v, np.float32) ** 2
-        >>> float(y), float(tape.gradient(y, v))
-        (9.0, 6.0)
     """
 
     __slots__ = ()

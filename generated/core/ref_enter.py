@@ -17,29 +17,6 @@ class RefEnter(support.SingleOutputOp[support.D]):
 
     It is Enter for a reference to a variable, so that the nodes after it can assign to that
     variable. TensorFlow 1 writes it in place of Enter where one is needed.
-
-    Args:
-        data: A tensor from outside the loop.
-            A mutable tensor of any dtype.
-        frame_name: The name of the loop, which all its Enter nodes share.
-            A string.
-        is_constant: Whether the value is there in every iteration, and not only in
-            the first.
-            A bool. Default: False.
-        parallel_iterations: How many iterations TensorFlow may run at once; ignored
-            by our engine.
-            An int. Default: 10.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same tensor, inside the loop.
-        A mutable tensor with the dtype of `data`.
-
-    Examples:
-        >>> variable = VariableV2.create(scope, [], np.int32)
-        >>> assigned = Assign.create(scope, variable, 7)
-        >>> int(RefEnter.create(scope, assigned, "loop"))
-        7
     """
 
     __slots__ = ()

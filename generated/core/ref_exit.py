@@ -17,22 +17,6 @@ class RefExit(support.SingleOutputOp[support.D]):
 
     It is Exit for a reference to a variable, so that the nodes after it can assign to that
     variable. TensorFlow 1 writes it in place of Exit where one is needed.
-
-    Args:
-        data: A tensor inside the loop, which is dead in every iteration but the
-            last.
-            A mutable tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Its value in that round, outside the loop.
-        A mutable tensor with the dtype of `data`.
-
-    Examples:
-        >>> variable = VariableV2.create(scope, [], np.int32)
-        >>> assigned = Assign.create(scope, variable, 7)
-        >>> int(RefExit.create(scope, assigned))
-        7
     """
 
     __slots__ = ()

@@ -13,25 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class RefIdentity(support.SingleOutputOp[support.D]):
-    """Forwards a reference to a variable, without reading it.
-
-    Args:
-        input: The variable.
-            A mutable tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same variable.
-        A mutable tensor with the dtype of `input`.
-
-    Examples:
-        >>> variable = VariableV2.create(scope, [], np.int32)
-        >>> assigned = Assign.create(scope, variable, 7)
-        >>> same = RefIdentity.create(scope, variable)
-        >>> _ = AssignAdd.create(scope, same, 1)
-        >>> int(variable)
-        8
-    """
+    """Forwards a reference to a variable, without reading it."""
 
     __slots__ = ()
     _signature = support.Signature(

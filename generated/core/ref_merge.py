@@ -15,24 +15,6 @@ class RefMerge(support.MultiOutputOp[ow.Output[support.D], ow.Output[np.int32]])
 
     It is Merge for a reference to a variable, so that the nodes after it can assign to that
     variable. TensorFlow 1 writes it in place of Merge where one is needed.
-
-    Args:
-        inputs: The tensors, of which one at most should have a value.
-            A list of mutable tensors of one dtype, all of any dtype.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output`: The first input that is not dead.
-          A mutable tensor with the dtype of `inputs`.
-        - `value_index`: Its position in `inputs`.
-          A tensor of int32.
-
-    Examples:
-        >>> variable = VariableV2.create(scope, [], np.int32)
-        >>> assigned = Assign.create(scope, variable, 7)
-        >>> int(RefMerge.create(scope, [assigned]).output)
-        7
     """
 
     __slots__ = ()
@@ -90,4 +72,10 @@ class RefMerge(support.MultiOutputOp[ow.Output[support.D], ow.Output[np.int32]])
             cls,
             scope: ow.Scope,
             inputs: ow.Inputs[SameDType],
-        ) -> RefMerge[SameDType]: ...
+        ) -> _RefMergeResult[SameDType]: ...
+
+
+if TYPE_CHECKING:
+
+    class _RefMergeResult(RefMerge[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

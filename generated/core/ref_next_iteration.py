@@ -17,21 +17,6 @@ class RefNextIteration(support.SingleOutputOp[support.D]):
 
     It is NextIteration for a reference to a variable, so that the nodes after it can assign
     to that variable. TensorFlow 1 writes it in place of NextIteration where one is needed.
-
-    Args:
-        data: A value that this round has computed.
-            A mutable tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same value, in the next iteration.
-        A mutable tensor with the dtype of `data`.
-
-    Examples:
-        >>> variable = VariableV2.create(scope, [], np.int32)
-        >>> assigned = Assign.create(scope, variable, 7)
-        >>> int(RefNextIteration.create(scope, assigned))
-        7
     """
 
     __slots__ = ()

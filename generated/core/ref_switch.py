@@ -17,26 +17,6 @@ class RefSwitch(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]
 
     It is Switch for a reference to a variable, so that the nodes after it can assign to
     that variable. TensorFlow 1 writes it in place of Switch where one is needed.
-
-    Args:
-        data: The tensor to return.
-            A mutable tensor of any dtype.
-        pred: A scalar that picks the side.
-            A tensor of bool.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_false`: `data` if `pred` is false, and otherwise dead.
-          A mutable tensor with the dtype of `data`.
-        - `output_true`: `data` if `pred` is true, and otherwise dead.
-          A mutable tensor with the dtype of `data`.
-
-    Examples:
-        >>> variable = VariableV2.create(scope, [], np.int32)
-        >>> assigned = Assign.create(scope, variable, 7)
-        >>> int(RefSwitch.create(scope, assigned, True).output_true)
-        7
     """
 
     __slots__ = ()
@@ -104,4 +84,10 @@ class RefSwitch(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]
             scope: ow.Scope,
             data: ow.Input[T],
             pred: ow.Input[np.bool],
-        ) -> RefSwitch[T]: ...
+        ) -> _RefSwitchResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _RefSwitchResult(RefSwitch[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

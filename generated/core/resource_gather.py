@@ -18,34 +18,6 @@ class ResourceGather(support.SingleOutputOp[support.D]):
 
     It computes what GatherV2 does on the variable's value, along the axis `batch_dims`. Its
     gradient has the shape of the whole variable.
-
-    Args:
-        resource: The variable's handle.
-            A tensor of resource.
-        indices: The rows to pick, in a tensor of any shape.
-            A tensor of int32 or int64.
-        dtype: The dtype that the variable holds.
-            A dtype.
-        batch_dims: How many leading dimensions the variable and `indices` share.
-            An int. Default: 0.
-        validate_indices: Has no effect: indices are always checked.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The shape of `indices`, followed by that of a row.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: An index is negative or past the last row.
-        InvalidArgumentError: The variable holds another dtype.
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> table = Variable.create(scope, [[1, 2], [3, 4], [5, 6]])
-        >>> ResourceGather.create(scope, table, [2, 0], np.int32).numpy()
-        array([[5, 6],
-               [1, 2]], dtype=int32)
     """
 
     __slots__ = ()

@@ -17,38 +17,6 @@ class RestoreV2(support.ListOutputOp[Any]):
 
     A graph that was loaded from a file may read only inside that file's folder. Nothing is
     copied after it is read, so an eager result is read-only.
-
-    Args:
-        prefix: The path of the checkpoint's files, up to their suffixes.
-            A tensor of string.
-        tensor_names: A vector with the name of each tensor to read.
-            A tensor of string.
-        shape_and_slices: For each name, an empty string for the whole tensor, or its shape and then a part of it. `"4 3 1,2:-"` is 2 rows from row 1, and every column, of a 4 by 3 matrix.
-            A tensor of string.
-        dtypes: The dtype with which each tensor was saved.
-            A list of dtypes, at least 1 long.
-
-    Returns:
-        The op, which is a sequence over its output `tensors`.
-        One tensor for each name.
-        A list of tensors with the dtypes of `dtypes`.
-
-    Raises:
-        InvalidArgumentError: A file is missing, cut short or damaged.
-        InvalidArgumentError: The checkpoint has no tensor of such a name, dtype and
-            shape.
-        InvalidArgumentError: A slice is malformed, or lies outside its tensor.
-
-    Examples:
-        >>> import tempfile
-        >>> graph = ow.Graph()
-        >>> w = Variable.create(ow.Scope(graph), [1.0, 2.0, 3.0])
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     ow.Session(graph).save(folder, inputs={}, outputs={})
-        ...     prefix = f"{folder}/variables/variables"
-        ...     (last,) = RestoreV2.create(scope, prefix, [w.op().name], ["3 1,2"], [np.float32])
-        >>> last.numpy()
-        array([2., 3.], dtype=float32)
     """
 
     __slots__ = ()

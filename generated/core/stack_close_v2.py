@@ -8,20 +8,7 @@ from opwright import support
 
 
 class StackCloseV2(support.NoOutputOp):
-    """Frees the items of a LIFO stack, which no op can use afterwards.
-
-    Args:
-        handle: The stack, from StackV2.
-            A tensor of resource.
-
-    Raises:
-        InvalidArgumentError: The stack is closed already.
-
-    Examples:
-        >>> stack = StackV2.create(scope, -1, np.int32)
-        >>> StackCloseV2.create(scope, stack).op().type
-        'StackCloseV2'
-    """
+    """Frees the items of a LIFO stack, which no op can use afterwards."""
 
     __slots__ = ()
     _signature = support.Signature(

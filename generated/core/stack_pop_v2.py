@@ -13,29 +13,7 @@ ElemType = TypeVar("ElemType", bound=np.generic, default=Any)
 
 
 class StackPopV2(support.SingleOutputOp[support.D]):
-    """Pops the top tensor off a LIFO stack.
-
-    Args:
-        handle: The stack, from StackV2.
-            A tensor of resource.
-        elem_type: The dtype of the items.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `elem`.
-        The tensor that was pushed last.
-        A tensor with the dtype of `elem_type`.
-
-    Raises:
-        InvalidArgumentError: The stack is empty or closed, or holds another dtype.
-
-    Examples:
-        >>> stack = StackV2.create(scope, -1, np.int32)
-        >>> for item in (1, 2):
-        ...     _ = StackPushV2.create(scope, stack, item)
-        >>> [int(StackPopV2.create(scope, stack, np.int32)) for _ in range(2)]
-        [2, 1]
-    """
+    """Pops the top tensor off a LIFO stack."""
 
     __slots__ = ()
     _signature = support.Signature(

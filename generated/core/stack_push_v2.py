@@ -13,30 +13,7 @@ T = TypeVar("T", bound=np.generic, default=Any)
 
 
 class StackPushV2(support.SingleOutputOp[support.D]):
-    """Pushes a tensor onto a LIFO stack.
-
-    Args:
-        handle: The stack, from StackV2.
-            A tensor of resource.
-        elem: The tensor.
-            A tensor of any dtype.
-        swap_memory: Lets TensorFlow move it off an accelerator; ignored by our
-            engine.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same tensor.
-        A tensor with the dtype of `elem`.
-
-    Raises:
-        InvalidArgumentError: The stack is full or closed, or holds another dtype.
-
-    Examples:
-        >>> stack = StackV2.create(scope, -1, np.int32)
-        >>> int(StackPushV2.create(scope, stack, 7))
-        7
-    """
+    """Pushes a tensor onto a LIFO stack."""
 
     __slots__ = ()
     _signature = support.Signature(

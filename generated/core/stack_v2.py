@@ -13,27 +13,6 @@ class StackV2(support.SingleOutputOp[ow.resource]):
     """Creates an empty LIFO stack, where a TensorFlow 1 loop keeps values for its gradient.
 
     Each run makes a new stack.
-
-    Args:
-        max_size: The most items that it may hold, or a negative number for no
-            limit.
-            A tensor of int32.
-        elem_type: The dtype of the items.
-            A dtype.
-        stack_name: A label, with no effect.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `handle`.
-        The stack.
-        A tensor of resource.
-
-    Examples:
-        >>> stack = StackV2.create(scope, -1, np.int32)
-        >>> for item in (1, 2):
-        ...     _ = StackPushV2.create(scope, stack, item)
-        >>> int(StackPopV2.create(scope, stack, np.int32))
-        2
     """
 
     __slots__ = ()

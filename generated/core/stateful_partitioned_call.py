@@ -16,36 +16,6 @@ class StatefulPartitionedCall(support.ListOutputOp[Any]):
     A function is a Python function over operands. It is called when the op is built, and
     what it does is recorded; it may use any operand or scope from around it.
     Gradients flow through it, to its inputs and to the operands that it uses.
-
-    Args:
-        args: The function's arguments.
-            A list of tensors, each of any dtype.
-        Tout: The dtype of each result.
-            A list of dtypes.
-        f: The function.
-            A function.
-        config: An old setting of TensorFlow's, with no effect.
-            A string. Default: "".
-        config_proto: Session options for TensorFlow's engine, serialised; ignored
-            by ours.
-            A string. Default: "".
-        executor_type: Which executor TensorFlow's engine uses; ignored by ours.
-            A string. Default: "".
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        What the function returns.
-        A list of tensors with the dtypes of `Tout`.
-
-    Raises:
-        InvalidArgumentError: The function takes other arguments than `args`, or its
-            results do not match `Tout`.
-        InvalidArgumentError: Calls nest more than 64 deep.
-
-    Examples:
-        >>> (total,) = StatefulPartitionedCall.create(scope, [2, 3], [np.int32], lambda a, b: a + b)
-        >>> int(total)
-        5
     """
 
     __slots__ = ()

@@ -15,34 +15,6 @@ class StatelessCase(support.ListOutputOp[Any]):
 
     It computes the same as Case. The name tells TensorFlow's optimizer that the functions
     touch no variable and draw no random values; our engine treats the two alike.
-
-    Args:
-        branch_index: A scalar: the position of the branch to run.
-            A tensor of int32.
-        input: The arguments of every branch.
-            A list of tensors, each of any dtype.
-        Tout: The dtype of each result, the same for all branches.
-            A list of dtypes.
-        branches: The functions to choose from.
-            A list of functions, at least 1 long.
-        output_shapes: The shape of each result. If empty, they are inferred from
-            the branches.
-            A list of shapes. Default: ().
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        What the chosen branch returns.
-        A list of tensors with the dtypes of `Tout`.
-
-    Raises:
-        InvalidArgumentError: `branch_index` is not a scalar.
-        InvalidArgumentError: A branch takes other arguments than `input`, or its
-            results do not match `Tout`.
-
-    Examples:
-        >>> branches = [lambda x: x + 1, lambda x: x * 10, lambda x: -x]
-        >>> [int(StatelessCase.create(scope, i, [5], [np.int32], branches)[0]) for i in (0, 1, 7)]
-        [6, 50, -5]
     """
 
     __slots__ = ()

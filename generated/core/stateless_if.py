@@ -13,36 +13,6 @@ class StatelessIf(support.ListOutputOp[Any]):
 
     It computes the same as If. The name tells TensorFlow's optimizer that the functions
     touch no variable and draw no random values; our engine treats the two alike.
-
-    Args:
-        cond: The condition.
-            A tensor of any dtype.
-        input: The arguments of either branch.
-            A list of tensors, each of any dtype.
-        Tout: The dtype of each result, the same for both branches.
-            A list of dtypes.
-        then_branch: The function to run if `cond` is true.
-            A function.
-        else_branch: The function to run otherwise.
-            A function.
-        output_shapes: The shape of each result. If empty, they are inferred from
-            the branches.
-            A list of shapes. Default: ().
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        What the chosen branch returns.
-        A list of tensors with the dtypes of `Tout`.
-
-    Raises:
-        InvalidArgumentError: A branch takes other arguments than `input`, or its
-            results do not match `Tout`.
-
-    Examples:
-        >>> x = scope.constant(-4.0)
-        >>> (y,) = StatelessIf.create(scope, x > 0, [x], [np.float32], ops.math.sqrt, lambda x: x * x)
-        >>> float(y)
-        16.0
     """
 
     __slots__ = ()

@@ -13,36 +13,6 @@ class StatelessWhile(support.ListOutputOp[Any]):
 
     It computes the same as While. The name tells TensorFlow's optimizer that the functions
     touch no variable and draw no random values; our engine treats the two alike.
-
-    Args:
-        input: The first values.
-            A list of tensors, each of any dtype.
-        cond: A function of the values that returns one tensor.
-            A function.
-        body: A function of the values that returns the next ones.
-            A function.
-        output_shapes: A shape for each value that holds in every iteration. If
-            empty, they are inferred.
-            A list of shapes. Default: ().
-        parallel_iterations: How many iterations TensorFlow's engine may overlap;
-            ours runs one at a time.
-            An int. Default: 10.
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        The values for which `cond` was false.
-        A list of tensors with the dtypes of `input`.
-
-    Raises:
-        InvalidArgumentError: `body` returns another number of values, or other
-            dtypes, than it takes.
-
-    Examples:
-        >>> steps, power = StatelessWhile.create(
-        ...     scope, [0, 1], lambda n, x: x < 100, lambda n, x: (n + 1, x * 3)
-        ... )
-        >>> int(steps), int(power)
-        (5, 243)
     """
 
     __slots__ = ()

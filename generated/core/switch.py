@@ -20,32 +20,6 @@ class Switch(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]]):
     ends that.
 
     New code should use If, which cannot be wired wrongly.
-
-    Args:
-        data: The tensor to return.
-            A tensor of any dtype.
-        pred: A scalar that picks the side.
-            A tensor of bool.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_false`: `data` if `pred` is false, and otherwise dead.
-          A tensor with the dtype of `data`.
-        - `output_true`: `data` if `pred` is true, and otherwise dead.
-          A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: The dead output, or anything that depends on it, is
-            fetched.
-
-    Examples:
-        >>> graph = ow.Graph()
-        >>> inside = ow.Scope(graph)
-        >>> no, yes = Switch.create(inside, 3.0, True)
-        >>> merged, index = Merge.create(inside, [no - 1.0, yes * 10.0])
-        >>> ow.Session(graph).run([merged, index])
-        [array(30., dtype=float32), array(1, dtype=int32)]
     """
 
     __slots__ = ()
@@ -119,4 +93,10 @@ class Switch(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]]):
             scope: ow.Scope,
             data: ow.Input[T],
             pred: ow.Input[np.bool],
-        ) -> Switch[T]: ...
+        ) -> _SwitchResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SwitchResult(Switch[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

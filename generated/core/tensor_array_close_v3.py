@@ -8,20 +8,7 @@ from opwright import support
 
 
 class TensorArrayCloseV3(support.NoOutputOp):
-    """Frees the items of a TensorArray, which no op can use afterwards.
-
-    Args:
-        handle: The array, from TensorArrayV3.
-            A tensor of resource.
-
-    Raises:
-        InvalidArgumentError: The array is closed already.
-
-    Examples:
-        >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
-        >>> TensorArrayCloseV3.create(scope, array).op().type
-        'TensorArrayCloseV3'
-    """
+    """Frees the items of a TensorArray, which no op can use afterwards."""
 
     __slots__ = ()
     _signature = support.Signature(

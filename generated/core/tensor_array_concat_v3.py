@@ -15,37 +15,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 class TensorArrayConcatV3(
     support.MultiOutputOp[ow.Output[support.D], ow.Output[np.int64]],
 ):
-    """Concatenates all the items of a TensorArray along their first axis.
-
-    Args:
-        handle: The array, from TensorArrayV3.
-            A tensor of resource.
-        flow_in: The flow of the op that must come first.
-            A tensor of float32.
-        dtype: The dtype of the items.
-            A dtype.
-        element_shape_except0: What is known of the sizes of an item after its
-            first.
-            A shape. Default: None.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `value`: The joined items.
-          A tensor with the dtype of `dtype`.
-        - `lengths`: The number of rows of each item.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: An item is a scalar, or differs from the others in
-            more than its first size.
-
-    Examples:
-        >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
-        >>> flow = TensorArrayScatterV3.create(scope, array, [0, 1], [[1.0], [2.0]], flow)
-        >>> TensorArrayConcatV3.create(scope, array, flow, np.float32).value.numpy()
-        array([1., 2.], dtype=float32)
-    """
+    """Concatenates all the items of a TensorArray along their first axis."""
 
     __slots__ = ()
     _signature = support.Signature(
@@ -133,4 +103,10 @@ class TensorArrayConcatV3(
             dtype: type[Dtype] | np.dtype[Dtype],
             *,
             element_shape_except0: support.ShapeLike = None,
-        ) -> TensorArrayConcatV3[Dtype]: ...
+        ) -> _TensorArrayConcatV3Result[Dtype]: ...
+
+
+if TYPE_CHECKING:
+
+    class _TensorArrayConcatV3Result(TensorArrayConcatV3[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -13,36 +13,7 @@ Dtype = TypeVar("Dtype", bound=np.generic, default=Any)
 
 
 class TensorArrayGatherV3(support.SingleOutputOp[support.D]):
-    """Stacks several items of a TensorArray.
-
-    Args:
-        handle: The array, from TensorArrayV3.
-            A tensor of resource.
-        indices: A vector of positions.
-            A tensor of int32.
-        flow_in: The flow of the op that must come first.
-            A tensor of float32.
-        dtype: The dtype of the items.
-            A dtype.
-        element_shape: What is known of the shape of an item.
-            A shape. Default: None.
-
-    Returns:
-        The op, which can stand for its output `value`.
-        The items, along a new first axis.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: A position is out of range, an item was cleared, or
-            one is unset and its shape cannot be told.
-        InvalidArgumentError: The items differ in shape.
-
-    Examples:
-        >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
-        >>> flow = TensorArrayScatterV3.create(scope, array, [0, 1], [[1.0], [2.0]], flow)
-        >>> TensorArrayGatherV3.create(scope, array, [1, 0], flow, np.float32).numpy().tolist()
-        [[2.0], [1.0]]
-    """
+    """Stacks several items of a TensorArray."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -16,31 +16,6 @@ class TensorArrayGradV3(
 
     It is made on first use, as long as the other, which then stops growing. Writes to one
     of its items add up, and an item that none has reached reads as zeros.
-
-    Args:
-        handle: The array, from TensorArrayV3.
-            A tensor of resource.
-        flow_in: The flow of the op that must come first.
-            A tensor of float32.
-        source: The name of the backward pass. Ops with one name get the same array.
-            A string.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `grad_handle`: The array of gradients.
-          A tensor of resource.
-        - `flow_out`: A flow for the ops that must come after.
-          A tensor of float32.
-
-    Examples:
-        >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
-        >>> flow = TensorArrayScatterV3.create(scope, array, [0, 1], [[1.0], [2.0]], flow)
-        >>> grads, flow = TensorArrayGradV3.create(scope, array, flow, "gradients")
-        >>> for term in ([3.0], [4.0]):
-        ...     flow = TensorArrayWriteV3.create(scope, grads, 0, term, flow)
-        >>> TensorArrayConcatV3.create(scope, grads, flow, np.float32).value.numpy()
-        array([7., 0.], dtype=float32)
     """
 
     __slots__ = ()

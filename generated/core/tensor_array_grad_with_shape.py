@@ -15,31 +15,6 @@ class TensorArrayGradWithShape(
     """Returns a TensorArray of gradients whose items have more axes than those of another.
 
     It is TensorArrayGradV3 for many gradients at once, as in a Jacobian.
-
-    Args:
-        handle: The array, from TensorArrayV3.
-            A tensor of resource.
-        flow_in: The flow of the op that must come first.
-            A tensor of float32.
-        shape_to_prepend: Sizes to put before those of each item.
-            A tensor of int32.
-        source: The name of the backward pass. Ops with one name get the same array.
-            A string.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `grad_handle`: The array of gradients.
-          A tensor of resource.
-        - `flow_out`: A flow for the ops that must come after.
-          A tensor of float32.
-
-    Examples:
-        >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
-        >>> flow = TensorArrayScatterV3.create(scope, array, [0, 1], [[1.0], [2.0]], flow)
-        >>> grads, flow = TensorArrayGradWithShape.create(scope, array, flow, [3], "many")
-        >>> TensorArrayReadV3.create(scope, grads, 0, flow, np.float32).shape
-        (3, 1)
     """
 
     __slots__ = ()

@@ -16,31 +16,6 @@ class TensorArrayReadV3(support.SingleOutputOp[support.D]):
     """Reads one item of a TensorArray.
 
     An item that was never written reads as zeros, if its shape can be told.
-
-    Args:
-        handle: The array, from TensorArrayV3.
-            A tensor of resource.
-        index: The position of the item, a scalar.
-            A tensor of int32.
-        flow_in: The flow of the op that must come first.
-            A tensor of float32.
-        dtype: The dtype of the items.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `value`.
-        The item.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: A position is out of range, an item was cleared, or
-            one is unset and its shape cannot be told.
-
-    Examples:
-        >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
-        >>> flow = TensorArrayScatterV3.create(scope, array, [0, 1], [[1.0], [2.0]], flow)
-        >>> TensorArrayReadV3.create(scope, array, 1, flow, np.float32).numpy()
-        array([2.], dtype=float32)
     """
 
     __slots__ = ()

@@ -10,32 +10,7 @@ from opwright import support
 
 
 class TensorArrayScatterV3(support.SingleOutputOp[np.float32]):
-    """Sets several items of a TensorArray to the rows of a tensor.
-
-    Args:
-        handle: The array, from TensorArrayV3.
-            A tensor of resource.
-        indices: A vector of positions.
-            A tensor of int32.
-        value: A row for each position.
-            A tensor of any dtype.
-        flow_in: The flow of the op that must come first.
-            A tensor of float32.
-
-    Returns:
-        The op, which can stand for its output `flow_out`.
-        A flow for the ops that must come after.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: A position is out of range, or was written already.
-
-    Examples:
-        >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
-        >>> flow = TensorArrayScatterV3.create(scope, array, [0, 1], [[1.0], [2.0]], flow)
-        >>> TensorArrayReadV3.create(scope, array, 0, flow, np.float32).numpy()
-        array([1.], dtype=float32)
-    """
+    """Sets several items of a TensorArray to the rows of a tensor."""
 
     __slots__ = ()
     _signature = support.Signature(

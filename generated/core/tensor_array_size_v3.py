@@ -10,24 +10,7 @@ from opwright import support
 
 
 class TensorArraySizeV3(support.SingleOutputOp[np.int32]):
-    """Returns the number of items in a TensorArray.
-
-    Args:
-        handle: The array, from TensorArrayV3.
-            A tensor of resource.
-        flow_in: The flow of the op that must come first.
-            A tensor of float32.
-
-    Returns:
-        The op, which can stand for its output `size`.
-        The number, counting the items that are unset.
-        A tensor of int32.
-
-    Examples:
-        >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
-        >>> int(TensorArraySizeV3.create(scope, array, flow))
-        2
-    """
+    """Returns the number of items in a TensorArray."""
 
     __slots__ = ()
     _signature = support.Signature(

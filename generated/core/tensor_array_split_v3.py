@@ -10,33 +10,7 @@ from opwright import support
 
 
 class TensorArraySplitV3(support.SingleOutputOp[np.float32]):
-    """Splits a tensor along its first axis into the items of a TensorArray.
-
-    Args:
-        handle: The array, from TensorArrayV3.
-            A tensor of resource.
-        value: The tensor to cut.
-            A tensor of any dtype.
-        lengths: The number of rows of each item.
-            A tensor of int64.
-        flow_in: The flow of the op that must come first.
-            A tensor of float32.
-
-    Returns:
-        The op, which can stand for its output `flow_out`.
-        A flow for the ops that must come after.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: `lengths` does not add up to the rows of `value`, or
-            is not as long as the array.
-
-    Examples:
-        >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
-        >>> flow = TensorArraySplitV3.create(scope, array, [1.0, 2.0, 3.0], [1, 2], flow)
-        >>> TensorArrayReadV3.create(scope, array, 1, flow, np.float32).numpy()
-        array([2., 3.], dtype=float32)
-    """
+    """Splits a tensor along its first axis into the items of a TensorArray."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -17,40 +17,6 @@ class TensorArrayV3(
     Each item is written once. The ops on an array take and give a `flow`, a float whose
     value means nothing: it puts them in order, and the gradient follows it. Each run makes
     a new array. New code should use TensorListReserve.
-
-    Args:
-        size: The number of items, a scalar.
-            A tensor of int32.
-        dtype: The dtype of the items.
-            A dtype.
-        element_shape: What is known of the shape of an item.
-            A shape. Default: None.
-        dynamic_size: Whether a write past the end makes the array longer.
-            A bool. Default: False.
-        clear_after_read: Whether an item can be read only once, which frees its
-            memory.
-            A bool. Default: True.
-        identical_element_shapes: Whether every item must have the shape of the
-            first.
-            A bool. Default: False.
-        tensor_array_name: A label, with no effect.
-            A string. Default: "".
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `handle`: The array.
-          A tensor of resource.
-        - `flow`: The first flow.
-          A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: `size` is negative.
-
-    Examples:
-        >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
-        >>> int(TensorArraySizeV3.create(scope, array, flow))
-        2
     """
 
     __slots__ = ()

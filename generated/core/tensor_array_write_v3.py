@@ -10,32 +10,7 @@ from opwright import support
 
 
 class TensorArrayWriteV3(support.SingleOutputOp[np.float32]):
-    """Writes one item of a TensorArray.
-
-    Args:
-        handle: The array, from TensorArrayV3.
-            A tensor of resource.
-        index: The position of the item, a scalar.
-            A tensor of int32.
-        value: The item.
-            A tensor of any dtype.
-        flow_in: The flow of the op that must come first.
-            A tensor of float32.
-
-    Returns:
-        The op, which can stand for its output `flow_out`.
-        A flow for the ops that must come after.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: A position is out of range, or was written already.
-
-    Examples:
-        >>> array, flow = TensorArrayV3.create(scope, 2, np.float32)
-        >>> flow = TensorArrayWriteV3.create(scope, array, 1, 5.0, flow)
-        >>> float(TensorArrayReadV3.create(scope, array, 1, flow, np.float32))
-        5.0
-    """
+    """Writes one item of a TensorArray."""
 
     __slots__ = ()
     _signature = support.Signature(

@@ -16,34 +16,6 @@ class VarHandleOp(support.SingleOutputOp[ow.resource]):
 
     To differentiate with respect to a variable, ask for the gradient of its handle. The
     result has the dtype and shape of the value.
-
-    Args:
-        dtype: The dtype of the variable's value.
-            A dtype.
-        shape: The shape that every assigned value must have, with `None` for a free
-            size.
-            A shape.
-        container: A namespace for `shared_name`.
-            A string. Default: "".
-        shared_name: Handles with one name reach one variable. If empty, the
-            variable belongs to this handle alone.
-            A string. Default: "".
-        debug_name: A label that is kept in saved graphs and has no effect.
-            A string. Default: "".
-        allowed_devices: Where TensorFlow's engine may keep the variable; ignored by
-            ours.
-            A list of strings. Default: ().
-
-    Returns:
-        The op, which can stand for its output `resource`.
-        The handle, a scalar.
-        A tensor of resource.
-
-    Examples:
-        >>> v = VarHandleOp.create(scope, np.float32, [None])
-        >>> _ = AssignVariableOp.create(scope, v, [1.0, 2.0])
-        >>> ReadVariableOp.create(scope, v, np.float32).numpy()
-        array([1., 2.], dtype=float32)
     """
 
     __slots__ = ()

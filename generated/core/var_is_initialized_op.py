@@ -13,26 +13,6 @@ class VarIsInitializedOp(support.SingleOutputOp[np.bool]):
     """Tests whether a variable has been initialized.
 
     It has one from its first assignment until it is destroyed.
-
-    Args:
-        resource: The variable's handle.
-            A tensor of resource.
-
-    Returns:
-        The op, which can stand for its output `is_initialized`.
-        The answer, a scalar.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: The handle is not that of a variable.
-
-    Examples:
-        >>> v = VarHandleOp.create(scope, np.float32, [])
-        >>> bool(VarIsInitializedOp.create(scope, v))
-        False
-        >>> _ = AssignVariableOp.create(scope, v, 1.0)
-        >>> bool(VarIsInitializedOp.create(scope, v))
-        True
     """
 
     __slots__ = ()

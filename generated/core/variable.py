@@ -13,21 +13,6 @@ class Variable(support.SingleOutputOp[ow.resource]):
     This is a composite of a VarHandleOp, which is its `op()`, and an AssignVariableOp. In
     eager code the assignment happens at once. In a graph, each Session makes it the first
     time that a run needs the variable, so there is no step of initialization to remember.
-
-    Args:
-        initial_value: The first value, which also fixes the dtype and shape.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `resource`.
-        The handle, for ReadVariableOp and the ops that assign.
-        A tensor of resource.
-
-    Examples:
-        >>> graph = ow.Graph()
-        >>> weights = Variable.create(ow.Scope(graph), [0.5, 1.5])
-        >>> ow.Session(graph).run(ReadVariableOp.create(ow.Scope(graph), weights, np.float32))
-        array([0.5, 1.5], dtype=float32)
     """
 
     __slots__ = ()

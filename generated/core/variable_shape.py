@@ -16,25 +16,6 @@ class VariableShape(support.SingleOutputOp[support.D]):
     """Returns the shape of a variable's current value.
 
     It gives what Shape does for the value, also where the handle leaves sizes open.
-
-    Args:
-        input: The variable's handle.
-            A tensor of resource.
-        out_type: The dtype of the sizes.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A vector of sizes.
-        A tensor with the dtype of `out_type`.
-
-    Raises:
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> v = Variable.create(scope, [[1, 2, 3]])
-        >>> VariableShape.create(scope, v).numpy()
-        array([1, 3], dtype=int32)
     """
 
     __slots__ = ()

@@ -21,35 +21,6 @@ class VariableV2(support.SingleOutputOp[support.D]):
 
     It lasts as long as its Session, and has no value until it is assigned. For new graphs,
     use Variable.
-
-    Args:
-        shape: The shape of the value, with `None` for a free size.
-            A shape.
-        dtype: The dtype of the value.
-            A dtype.
-        container: A namespace for `shared_name`.
-            A string. Default: "".
-        shared_name: Ops with one name reach one variable. If empty, the variable
-            belongs to this op alone.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `ref`.
-        A reference to the variable.
-        A mutable tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: A variable of that name holds another dtype.
-        FailedPreconditionError: It is read before it is assigned.
-
-    Examples:
-        >>> graph = ow.Graph()
-        >>> v = VariableV2.create(ow.Scope(graph), [2], np.int32)
-        >>> start = Assign.create(ow.Scope(graph), v, [1, 2])
-        >>> session = ow.Session(graph)
-        >>> _ = session.run(start)
-        >>> session.run(v * 10)
-        array([10, 20], dtype=int32)
     """
 
     __slots__ = ()

@@ -29,32 +29,6 @@ class Zeros(support.SingleOutputOp[support.D]):
 
     This is a composite. It adds a constant called `Zero` and a Fill in a sub-scope of its own,
     and `op()` is the Fill. To take the shape and dtype from another tensor, use ZerosLike.
-
-    Args:
-        dims: The size of each dimension. An empty vector gives a scalar.
-            A tensor of int32 or int64.
-        dtype: The dtype of the elements.
-            A dtype: bool, int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64, complex128 or string.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Zeros of shape `dims`.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: A size is negative, or `dims` has more than one
-            dimension.
-        InvalidArgumentError: `dtype` has no zero, as with `variant`.
-        ResourceExhaustedError: The result would not fit in memory.
-
-    Examples:
-        >>> Zeros.create(scope, [2, 3], np.float32).numpy()
-        array([[0., 0., 0.],
-               [0., 0., 0.]], dtype=float32)
-        >>> zeros = Zeros.create(scope.withSubScope("test"), [2], ow.string)
-        >>> zeros.numpy(), zeros.op().name
-        (array([b'', b''], dtype=object), 'test/Zeros/Fill')
     """
 
     __slots__ = ()

@@ -19,27 +19,6 @@ class AdjustContrastv2(support.SingleOutputOp[support.D]):
 
     The mean $\mu$ is taken over the height and width, for each channel of each image apart.
     The result is not clipped to any range.
-
-    Args:
-        images: Images with any number of channels, of shape `(..., height, width,
-            channels)`.
-            A tensor of float16 or float32.
-        contrast_factor: A scalar: 1 changes nothing, 0 gives a flat image, and more
-            than 1 raises the contrast.
-            A tensor of float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The adjusted images, shaped like `images`.
-        A tensor with the dtype of `images`.
-
-    Raises:
-        InvalidArgumentError: `images` has fewer than three axes, or
-            `contrast_factor` is not a scalar.
-
-    Examples:
-        >>> AdjustContrastv2.create(scope, [[[1.0], [2.0], [6.0]]], 2.0).numpy()[..., 0]
-        array([[-1.,  1.,  9.]], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,28 +18,6 @@ class AdjustHue(support.SingleOutputOp[support.D]):
     It adds `delta` to the hue that RGBToHSV gives, wrapping around at 1. The brightest and
     darkest levels of a pixel are kept, so grays do not change and any scale of values
     works.
-
-    Args:
-        images: RGB images, of shape `(..., height, width, 3)`.
-            A tensor of float16 or float32.
-        delta: A scalar share of a full turn. A third turns red into green, and
-            green into blue.
-            A tensor of float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The adjusted images, shaped like `images`.
-        A tensor with the dtype of `images`.
-
-    Raises:
-        InvalidArgumentError: `images` has fewer than three axes, or its last does
-            not have size 3.
-
-    Examples:
-        >>> red_and_grey = [[[1.0, 0.0, 0.0], [0.5, 0.5, 0.5]]]
-        >>> AdjustHue.create(scope, red_and_grey, 0.5).numpy()
-        array([[[0. , 1. , 1. ],
-                [0.5, 0.5, 0.5]]], dtype=float32)
     """
 
     __slots__ = ()

@@ -17,26 +17,6 @@ class AdjustSaturation(support.SingleOutputOp[support.D]):
 
     It multiplies the saturation that RGBToHSV gives by `scale`, and clips it to the range
     from 0 to 1. The hue and the brightest channel are kept.
-
-    Args:
-        images: RGB images, of shape `(..., height, width, 3)`.
-            A tensor of float16 or float32.
-        scale: A scalar: 1 changes nothing, and 0 gives the grey of the brightest
-            channel.
-            A tensor of float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The adjusted images, shaped like `images`.
-        A tensor with the dtype of `images`.
-
-    Raises:
-        InvalidArgumentError: `images` has fewer than three axes, or its last does
-            not have size 3.
-
-    Examples:
-        >>> AdjustSaturation.create(scope, [[[1.0, 0.5, 0.0]]], 0.5).numpy().round(3)
-        array([[[1.  , 0.75, 0.5 ]]], dtype=float32)
     """
 
     __slots__ = ()

@@ -21,51 +21,6 @@ class CombinedNonMaxSuppression(
 
     Each class is thinned out as by NonMaxSuppressionV3. The boxes that remain are sorted by
     score, cut to `max_total_size` and padded with zeros.
-
-    Args:
-        boxes: Two opposite corners `[y1, x1, y2, x2]` for each box, in shape
-            `(batch, count, classes, 4)`, or `(batch, count, 1, 4)` if the classes
-            share them.
-            A tensor of float32.
-        scores: Scores of shape `(batch, count, classes)`.
-            A tensor of float32.
-        max_output_size_per_class: The most boxes that one class keeps in an image.
-            A tensor of int32.
-        max_total_size: The most boxes that an image keeps.
-            A tensor of int32.
-        iou_threshold: The intersection over union above which the lesser of two
-            boxes is dropped.
-            A tensor of float32.
-        score_threshold: The score that a box must exceed.
-            A tensor of float32.
-        pad_per_class: Whether the size is only what all classes together can keep,
-            if that is below `max_total_size`.
-            A bool. Default: False.
-        clip_boxes: Whether the kept corners are clipped to `[0, 1]`.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `nmsed_boxes`: The kept boxes, in shape `(batch, size, 4)`.
-          A tensor of float32.
-        - `nmsed_scores`: Their scores.
-          A tensor of float32.
-        - `nmsed_classes`: Their classes.
-          A tensor of float32.
-        - `valid_detections`: For each image, how many boxes are not padding.
-          A tensor of int32.
-
-    Raises:
-        InvalidArgumentError: The shapes do not fit each other, a size is not
-            positive, or `iou_threshold` is outside `[0, 1]`.
-
-    Examples:
-        >>> boxes = [[[[0, 0, 1, 1.0]], [[0, 0, 1, 0.9]]]]
-        >>> scores = [[[0.75, 0.125], [0.25, 0.5]]]
-        >>> kept = CombinedNonMaxSuppression.create(scope, boxes, scores, 2, 3, 0.5, 0.0)
-        >>> kept.nmsed_scores.numpy().tolist(), kept.valid_detections.numpy().tolist()
-        ([[0.75, 0.5, 0.0]], [2])
     """
 
     __slots__ = ()

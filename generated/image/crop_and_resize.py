@@ -25,41 +25,6 @@ class CropAndResize(support.SingleOutputOp[np.float32]):
     reach beyond the image.
 
     The image has a gradient, and with bilinear sampling so have the boxes.
-
-    Args:
-        image: A batch of shape `(batch, height, width, channels)`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, float16, float32
-            or float64.
-        boxes: The boxes, in shape `(count, 4)`.
-            A tensor of float32.
-        box_ind: For each box, the image of the batch that it is cut from.
-            A tensor of int32.
-        crop_size: The height and width of every crop.
-            A tensor of int32.
-        method: Whether a sample blends the four pixels around it or copies the
-            nearest.
-            A string: "bilinear" or "nearest". Default: "bilinear".
-        extrapolation_value: What a sample outside the image holds.
-            A float. Default: 0.0.
-
-    Returns:
-        The op, which can stand for its output `crops`.
-        A float32 image for each box: shape `(count, *crop_size, channels)`.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: An element of `box_ind` is not an image of the batch,
-            or there is not one for each box.
-        InvalidArgumentError: A box is not four finite numbers.
-        InvalidArgumentError: The images have no rows or no columns, or `crop_size`
-            is not two positive numbers.
-
-    Examples:
-        >>> image = np.arange(9.0).reshape(1, 3, 3, 1)
-        >>> upper_right = [[0.0, 0.5, 0.5, 1.0]]
-        >>> CropAndResize.create(scope, image, upper_right, [0], [2, 3]).numpy()[0, :, :, 0]
-        array([[1. , 1.5, 2. ],
-               [4. , 4.5, 5. ]], dtype=float32)
     """
 
     __slots__ = ()

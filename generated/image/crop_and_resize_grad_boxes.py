@@ -20,34 +20,6 @@ class CropAndResizeGradBoxes(support.SingleOutputOp[np.float32]):
     """Computes the gradient of CropAndResize for its boxes.
 
     Each sample inside the image adds the image's slope there to the sides that move it.
-
-    Args:
-        grads: The gradient of the crops, in shape `(count, height, width,
-            channels)`.
-            A tensor of float32.
-        image: The batch of images.
-            A tensor of int8, int16, int32, int64, uint8, uint16, float16, float32
-            or float64.
-        boxes: The boxes, in shape `(count, 4)`.
-            A tensor of float32.
-        box_ind: For each box, the image of the batch that it was cut from.
-            A tensor of int32.
-        method: How the crops were sampled.
-            A string: "bilinear". Default: "bilinear".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient of the boxes.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: The shapes do not fit each other, a height or width is
-            0, or an element of `box_ind` is not an image of the batch.
-
-    Examples:
-        >>> grads, row = np.ones((1, 1, 1, 1), "f"), np.float32([0, 8]).reshape(1, 1, 2, 1)
-        >>> CropAndResizeGradBoxes.create(scope, grads, row, [[0, 0, 0, 0.5]], [0]).numpy()
-        array([[0., 4., 0., 4.]], dtype=float32)
     """
 
     __slots__ = ()

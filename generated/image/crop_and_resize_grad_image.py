@@ -17,37 +17,6 @@ class CropAndResizeGradImage(support.SingleOutputOp[support.D]):
 
     Each sample inside the image adds its gradient to the pixels that it was taken from, in
     float32.
-
-    Args:
-        grads: The gradient of the crops, in shape `(count, height, width,
-            channels)`.
-            A tensor of float32.
-        boxes: The boxes, in shape `(count, 4)`.
-            A tensor of float32.
-        box_ind: For each box, the image of the batch that it was cut from.
-            A tensor of int32.
-        image_size: The shape of the batch of images.
-            A tensor of int32.
-        T: The dtype of the result.
-            A dtype: float16, float32 or float64.
-        method: How the crops were sampled.
-            A string: "bilinear" or "nearest". Default: "bilinear".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient of the images.
-        A tensor with the dtype of `T`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not fit each other, a height or width is
-            0, or an element of `box_ind` is not an image of the batch.
-
-    Examples:
-        >>> grads, box = np.ones((1, 1, 1, 1), "f"), [[0.0, 0.0, 0.0, 0.5]]
-        >>> CropAndResizeGradImage.create(
-        ...     scope, grads, box, [0], [1, 1, 2, 1], np.float32
-        ... ).numpy().ravel()
-        array([0.75, 0.25], dtype=float32)
     """
 
     __slots__ = ()

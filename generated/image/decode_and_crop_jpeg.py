@@ -13,52 +13,6 @@ class DecodeAndCropJpeg(support.SingleOutputOp[np.uint8]):
     """Decodes a rectangle of an image from a JPEG file.
 
     It gives a part of what DecodeJpeg gives, and has the same attrs.
-
-    Args:
-        contents: The bytes of an image file, a scalar.
-            A tensor of string.
-        crop_window: The rectangle as `[top, left, height, width]`, in pixels of the
-            image after `ratio` has shrunk it.
-            A tensor of int32.
-        channels: 1 for gray, 3 for RGB, 4 for RGB with alpha, or 0 for the channels
-            that the file has.
-            An int. Default: 0.
-        ratio: 1, 2, 4 or 8: by how much to shrink each side while decoding. Sizes
-            are rounded up.
-            An int. Default: 1.
-        fancy_upscaling: Whether to interpolate color that is stored at a lower
-            resolution, or else to repeat it.
-            A bool. Default: True.
-        try_recover_truncated: Whether to accept a file that is cut short. What it
-            lacks is gray.
-            A bool. Default: False.
-        acceptable_fraction: The share of rows that a file which is cut short must
-            still hold. Those that it lacks are black.
-            A float. Default: 1.0.
-        dct_method: A hint: `"INTEGER_ACCURATE"` for the exact transform, and `"INTEGER_FAST"` or `""` for a coarser one.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `image`.
-        The pixels, of shape `(height, width, channels)`.
-        A tensor of uint8.
-
-    Raises:
-        InvalidArgumentError: `contents` is damaged, cut short, or in none of the
-            formats.
-        InvalidArgumentError: `contents` is an animation.
-        InvalidArgumentError: `crop_window` is empty, or reaches outside the image.
-        InvalidArgumentError: `channels` is not 0, 1, 3 or 4.
-        InvalidArgumentError: `ratio` or `dct_method` is not as described.
-        ResourceExhaustedError: The frames would take more than 1 GiB with four
-            channels.
-        FailedPreconditionError: A package of opwright's extra `images` is not
-            installed.
-
-    Examples:
-        >>> jpeg = EncodeJpeg.create(scope, np.full((16, 8, 1), 100, np.uint8))
-        >>> DecodeAndCropJpeg.create(scope, jpeg, [4, 0, 1, 2]).numpy().tolist()
-        [[[100], [100]]]
     """
 
     __slots__ = ()

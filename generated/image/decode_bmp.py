@@ -14,35 +14,6 @@ class DecodeBmp(support.SingleOutputOp[np.uint8]):
 
     It converts channels as DecodeImage does. A file with 32 bits for each pixel has an
     alpha channel. A still image in any other format that DecodeImage reads is accepted too.
-
-    Args:
-        contents: The bytes of an image file, a scalar.
-            A tensor of string.
-        channels: 1 for gray, 3 for RGB, 4 for RGB with alpha, or 0 for the channels
-            that the file has.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `image`.
-        The pixels, of shape `(height, width, channels)`.
-        A tensor of uint8.
-
-    Raises:
-        InvalidArgumentError: `contents` is damaged, cut short, or in none of the
-            formats.
-        InvalidArgumentError: `contents` is an animation.
-        InvalidArgumentError: `channels` is not 0, 1, 3 or 4.
-        ResourceExhaustedError: The frames would take more than 1 GiB with four
-            channels.
-        FailedPreconditionError: A package of opwright's extra `images` is not
-            installed.
-
-    Examples:
-        >>> bmp = bytes.fromhex(
-        ...     "424d1e000000000000001a0000000c00000001000100010018000080ff00"
-        ... )
-        >>> DecodeBmp.create(scope, bmp).numpy().tolist()
-        [[[255, 128, 0]]]
     """
 
     __slots__ = ()

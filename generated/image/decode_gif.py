@@ -14,30 +14,6 @@ class DecodeGif(support.SingleOutputOp[np.uint8]):
 
     Each frame is the whole picture as it is then shown, with black where that is
     transparent. A still image in any other format that DecodeImage reads gives one frame.
-
-    Args:
-        contents: The bytes of an image file, a scalar.
-            A tensor of string.
-
-    Returns:
-        The op, which can stand for its output `image`.
-        The pixels, of shape `(frames, height, width, 3)`.
-        A tensor of uint8.
-
-    Raises:
-        InvalidArgumentError: `contents` is damaged, cut short, or in none of the
-            formats.
-        ResourceExhaustedError: The frames would take more than 1 GiB with four
-            channels.
-        FailedPreconditionError: A package of opwright's extra `images` is not
-            installed.
-
-    Examples:
-        >>> gif = bytes.fromhex(
-        ...     "47494638376101000100800000ff80000000002c00000000010001000002024401003b"
-        ... )
-        >>> DecodeGif.create(scope, gif).numpy().tolist()
-        [[[[255, 128, 0]]]]
     """
 
     __slots__ = ()

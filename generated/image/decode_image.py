@@ -21,39 +21,6 @@ class DecodeImage(support.SingleOutputOp[support.D]):
 
     A GIF or WebP file gives all its frames, along a further first axis. Of an animated PNG
     only the first image is read.
-
-    Args:
-        contents: The bytes of an image file, a scalar.
-            A tensor of string.
-        channels: 1 for gray, 3 for RGB, 4 for RGB with alpha, or 0 for the channels
-            that the file has.
-            An int. Default: 0.
-        dtype: The dtype of the pixels. Integers use their whole range, and floats
-            that from 0 to 1.
-            A dtype: uint8, uint16 or float32. Default: uint8.
-        expand_animations: Whether to give every frame of a GIF or WebP file. If
-            not, the result is the first frame, and always has rank 3.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `image`.
-        The pixels, of shape `(height, width, channels)`, or a stack of such
-        frames.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `contents` is damaged, cut short, or in none of the
-            formats.
-        InvalidArgumentError: `channels` is not 0, 1, 3 or 4.
-        ResourceExhaustedError: The frames would take more than 1 GiB with four
-            channels.
-        FailedPreconditionError: A package of opwright's extra `images` is not
-            installed.
-
-    Examples:
-        >>> png = EncodePng.create(scope, np.uint8([[[0], [255]]]))
-        >>> DecodeImage.create(scope, png, channels=3, dtype=np.float32).numpy().tolist()
-        [[[0.0, 0.0, 0.0], [1.0, 1.0, 1.0]]]
     """
 
     __slots__ = ()

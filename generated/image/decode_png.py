@@ -18,36 +18,6 @@ class DecodePng(support.SingleOutputOp[support.D]):
     It converts channels as DecodeImage does. A palette becomes RGB, with alpha if it has
     any transparency, and gray with alpha has two channels. A still image in any other
     format that DecodeImage reads is accepted too.
-
-    Args:
-        contents: The bytes of an image file, a scalar.
-            A tensor of string.
-        channels: 1 for gray, 3 for RGB, 4 for RGB with alpha, or 0 for the channels
-            that the file has.
-            An int. Default: 0.
-        dtype: The dtype of the pixels, which use its whole range. With uint16, a
-            file of 16 bits keeps them all.
-            A dtype: uint8 or uint16. Default: uint8.
-
-    Returns:
-        The op, which can stand for its output `image`.
-        The pixels, of shape `(height, width, channels)`.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `contents` is damaged, cut short, or in none of the
-            formats.
-        InvalidArgumentError: `contents` is an animation.
-        InvalidArgumentError: `channels` is not 0, 1, 3 or 4.
-        ResourceExhaustedError: The frames would take more than 1 GiB with four
-            channels.
-        FailedPreconditionError: A package of opwright's extra `images` is not
-            installed.
-
-    Examples:
-        >>> png = EncodePng.create(scope, np.uint8([[[255, 0, 0], [0, 0, 255]]]))
-        >>> DecodePng.create(scope, png, channels=1).numpy().tolist()
-        [[[76], [29]]]
     """
 
     __slots__ = ()

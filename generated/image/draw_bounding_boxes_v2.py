@@ -18,32 +18,6 @@ class DrawBoundingBoxesV2(support.SingleOutputOp[support.D]):
     A box is `[top, left, bottom, right]`, where 0 is the first row or column and 1 the
     last. Outlines are one pixel wide, and later ones cover earlier ones. What lies outside
     the image is left out, as is a box whose start is past its end.
-
-    Args:
-        images: A batch of shape `(batch, height, width, channels)`, with 1, 3 or 4
-            channels.
-            A tensor of float16 or float32.
-        boxes: The boxes, in shape `(batch, count, 4)`.
-            A tensor of float32.
-        colors: Colors to use in turn, one to a row. If empty, ten built-in ones are
-            used.
-            A tensor of float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The images with the outlines.
-        A tensor with the dtype of `images`.
-
-    Raises:
-        InvalidArgumentError: A shape is not as described, `colors` has fewer
-            columns than there are channels, or a box holds NaN.
-
-    Examples:
-        >>> image, box = np.zeros((1, 3, 4, 1), "f"), [[[0, 0, 1, 0.7]]]
-        >>> DrawBoundingBoxesV2.create(scope, image, box, [[5.0]]).numpy()[0, :, :, 0]
-        array([[5., 5., 5., 0.],
-               [5., 0., 5., 0.],
-               [5., 5., 5., 0.]], dtype=float32)
     """
 
     __slots__ = ()

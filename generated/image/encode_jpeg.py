@@ -14,48 +14,6 @@ class EncodeJpeg(support.SingleOutputOp[ow.string]):
 
     JPEG is lossy: decoding gives pixels near the original ones. One channel is stored as
     gray, and three as color.
-
-    Args:
-        image: The pixels, of shape `(height, width, channels)`.
-            A tensor of uint8.
-        format: `"grayscale"`, `"rgb"`, or `""` to go by the number of channels.
-            A string: "", "grayscale" or "rgb". Default: "".
-        quality: From 0 to 100. A higher one is more faithful, and makes a larger
-            file.
-            An int. Default: 95.
-        progressive: Whether to store the image from coarse to fine.
-            A bool. Default: False.
-        optimize_size: Whether to spend time on a smaller file with the same pixels.
-            A bool. Default: False.
-        chroma_downsampling: Whether to store color at half the resolution.
-            A bool. Default: True.
-        density_unit: The unit of length for the densities.
-            A string: "in" or "cm". Default: "in".
-        x_density: Pixels for each unit across, from 0 to 65,535.
-            An int. Default: 300.
-        y_density: Pixels for each unit down, from 0 to 65,535.
-            An int. Default: 300.
-        xmp_metadata: XMP text of at most 65,504 bytes to put in the file, if not
-            empty.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `contents`.
-        The bytes of the file, a scalar.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: `image` is empty, has a side above 65,500, or has a
-            number of channels other than 1 or 3, or than `format` says.
-        InvalidArgumentError: `quality`, a density or `xmp_metadata` is not as
-            described.
-        FailedPreconditionError: A package of opwright's extra `images` is not
-            installed.
-
-    Examples:
-        >>> jpeg = EncodeJpeg.create(scope, np.zeros((8, 8, 3), np.uint8), quality=50)
-        >>> jpeg.numpy().item()[6:10]
-        b'JFIF'
     """
 
     __slots__ = ()

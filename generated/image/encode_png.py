@@ -17,30 +17,6 @@ class EncodePng(support.SingleOutputOp[ow.string]):
 
     PNG is lossless. One channel is gray, two are gray with alpha, three are RGB, and four
     are RGB with alpha.
-
-    Args:
-        image: The pixels, of shape `(..., height, width, channels)`.
-            A tensor of uint8 or uint16.
-        compression: From 0 for none to 9 for the smallest file, or -1 for zlib's
-            default.
-            An int. Default: -1.
-
-    Returns:
-        The op, which can stand for its output `contents`.
-        The bytes of a file for each image.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: An image is empty, or does not have from 1 to 4
-            channels.
-        InvalidArgumentError: `compression` is not from -1 to 9.
-        FailedPreconditionError: A package of opwright's extra `images` is not
-            installed.
-
-    Examples:
-        >>> png = EncodePng.create(scope, np.uint16([[[1, 500, 60000]]]))
-        >>> DecodePng.create(scope, png, dtype=np.uint16).numpy().tolist()
-        [[[1, 500, 60000]]]
     """
 
     __slots__ = ()

@@ -18,42 +18,6 @@ class ExtractGlimpseV2(support.SingleOutputOp[np.float32]):
 
     What lies outside the image is filled with zeros, or with noise that has the range or
     the spread of each channel. The noise is the same on every run.
-
-    Args:
-        input: A batch of shape `(batch, height, width, channels)`.
-            A tensor of float32.
-        size: The height and width of the windows.
-            A tensor of int32.
-        offsets: A row and a column for each image.
-            A tensor of float32.
-        centered: Whether offsets count from the image's centre rather than its
-            corner.
-            A bool. Default: True.
-        normalized: Whether offsets are shares of the image's size rather than
-            pixels.
-            A bool. Default: True.
-        uniform_noise: Must be false for any `noise` but `"uniform"`.
-            A bool. Default: True.
-        noise: `"uniform"`, `"gaussian"` or `"zero"`. If empty, `uniform_noise` chooses between the first two.
-            A string. Default: "uniform".
-
-    Returns:
-        The op, which can stand for its output `glimpse`.
-        The windows, in shape `(batch, *size, channels)`.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: A shape is not as described, a size is negative, or an
-            offset is NaN.
-        InvalidArgumentError: `noise` is unknown, or contradicts `uniform_noise`.
-
-    Examples:
-        >>> image = np.arange(9, dtype="f").reshape(1, 3, 3, 1)
-        >>> ExtractGlimpseV2.create(
-        ...     scope, image, [2, 2], [[1, 1]], centered=False, normalized=False
-        ... ).numpy()[0, :, :, 0]
-        array([[4., 5.],
-               [7., 8.]], dtype=float32)
     """
 
     __slots__ = ()

@@ -16,24 +16,6 @@ class HSVToRGB(support.SingleOutputOp[support.D]):
 
     It undoes RGBToHSV. The hue runs from red at 0 through green at a third and blue at two
     thirds to red again at 1, and does not wrap beyond those ends.
-
-    Args:
-        images: Pixels whose last axis holds hue, saturation and value, each from 0
-            to 1.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same pixels as red, green and blue.
-        A tensor with the dtype of `images`.
-
-    Raises:
-        InvalidArgumentError: The last axis does not have size 3.
-
-    Examples:
-        >>> HSVToRGB.create(scope, [[0.0, 1.0, 1.0], [0.5, 0.5, 1.0]]).numpy()
-        array([[1. , 0. , 0. ],
-               [0.5, 1. , 1. ]], dtype=float32)
     """
 
     __slots__ = ()

@@ -22,34 +22,6 @@ class ImageProjectiveTransformV2(support.SingleOutputOp[support.D]):
     `ImageProjectiveTransformV3` supersedes this op.
 
     The images have a gradient, and the transforms have none.
-
-    Args:
-        images: A batch of shape `(batch, height, width, channels)`.
-            A tensor of int32, int64, uint8, float16, bfloat16, float32 or float64.
-        transforms: Eight numbers for each image, or one row of them for all.
-            A tensor of float32.
-        output_shape: The height and width of the result.
-            A tensor of int32.
-        interpolation: `"NEAREST"` copies a pixel, and `"BILINEAR"` blends four in float32.
-            A string.
-        fill_mode: What lies outside an image: the fill value (`"CONSTANT"`), its edge (`"NEAREST"`), its mirror image (`"REFLECT"`) or copies of it (`"WRAP"`).
-            A string. Default: "CONSTANT".
-
-    Returns:
-        The op, which can stand for its output `transformed_images`.
-        The warped images.
-        A tensor with the dtype of `images`.
-
-    Raises:
-        InvalidArgumentError: `transforms` has another shape, a height or width is
-            not positive, or a mode is unknown.
-
-    Examples:
-        >>> row = np.float32([1, 2, 3]).reshape(1, 1, 3, 1)
-        >>> shift = [[1, 0, 1, 0, 1, 0, 0, 0]]
-        >>> moved = ImageProjectiveTransformV2.create(scope, row, shift, [1, 3], "NEAREST")
-        >>> moved.numpy().ravel()
-        array([2., 3., 0.], dtype=float32)
     """
 
     __slots__ = ()

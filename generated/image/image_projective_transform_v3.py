@@ -25,37 +25,6 @@ class ImageProjectiveTransformV3(support.SingleOutputOp[support.D]):
     the pixel gets the fill value.
 
     The images and the fill value have gradients, and the transforms have none.
-
-    Args:
-        images: A batch of shape `(batch, height, width, channels)`.
-            A tensor of int32, int64, uint8, float16, bfloat16, float32 or float64.
-        transforms: Eight numbers for each image, or one row of them for all.
-            A tensor of float32.
-        output_shape: The height and width of the result.
-            A tensor of int32.
-        fill_value: The scalar for pixels that have no source.
-            A tensor of float32.
-        interpolation: `"NEAREST"` copies a pixel, and `"BILINEAR"` blends four in float32.
-            A string.
-        fill_mode: What lies outside an image: the fill value (`"CONSTANT"`), its edge (`"NEAREST"`), its mirror image (`"REFLECT"`) or copies of it (`"WRAP"`).
-            A string. Default: "CONSTANT".
-
-    Returns:
-        The op, which can stand for its output `transformed_images`.
-        The warped images.
-        A tensor with the dtype of `images`.
-
-    Raises:
-        InvalidArgumentError: `transforms` has another shape, a height or width is
-            not positive, or a mode is unknown.
-
-    Examples:
-        >>> row = np.float32([1, 2, 3]).reshape(1, 1, 3, 1)
-        >>> shift = [[1, 0, 0.5, 0, 1, 0, 0, 0]]
-        >>> ImageProjectiveTransformV3.create(
-        ...     scope, row, shift, [1, 3], 9.0, "BILINEAR"
-        ... ).numpy().ravel()
-        array([1.5, 2.5, 6. ], dtype=float32)
     """
 
     __slots__ = ()

@@ -29,36 +29,6 @@ class NonMaxSuppressionV3(support.SingleOutputOp[np.int32]):
     `NonMaxSuppressionV5` supersedes this op.
 
     Unlike NonMaxSuppressionV5, it has no soft mode or padding, and gives only the indices.
-
-    Args:
-        boxes: Shape `(count, 4)`: two opposite corners of each box as `[y1, x1, y2,
-            x2]`, on any scale.
-            A tensor of float16 or float32.
-        scores: A score for each box; higher is better.
-            A tensor with the dtype of `boxes`.
-        max_output_size: The most boxes to choose: a scalar.
-            A tensor of int32.
-        iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by
-            more than this.
-            A tensor of float16 or float32.
-        score_threshold: Only boxes that score more than this are chosen.
-            A tensor with the dtype of `iou_threshold`.
-
-    Returns:
-        The op, which can stand for its output `selected_indices`.
-        The positions of the chosen boxes, best first.
-        A tensor of int32.
-
-    Raises:
-        InvalidArgumentError: `boxes` is not a matrix of four columns with a score
-            for each row.
-        InvalidArgumentError: `iou_threshold` is outside `[0, 1]`, or
-            `max_output_size` is negative.
-
-    Examples:
-        >>> boxes = [[0, 0, 4, 4], [0, 1, 4, 5], [6, 6, 8, 8]]
-        >>> NonMaxSuppressionV3.create(scope, boxes, [0.8, 0.9, 0.3], 3, 0.5, 0.4).numpy()
-        array([1], dtype=int32)
     """
 
     __slots__ = ()

@@ -36,51 +36,6 @@ class NonMaxSuppressionV5(
     $$\exp\left(-\frac{\text{IoU}^2}{2 \sigma}\right)$$
 
     and a box is dropped once its score is no longer above `score_threshold`.
-
-    Args:
-        boxes: Shape `(count, 4)`: two opposite corners of each box as `[y1, x1, y2,
-            x2]`, on any scale.
-            A tensor of float16 or float32.
-        scores: A score for each box; higher is better.
-            A tensor with the dtype of `boxes`.
-        max_output_size: The most boxes to choose: a scalar.
-            A tensor of int32.
-        iou_threshold: From 0 to 1: a box is dropped if it overlaps a chosen one by
-            more than this.
-            A tensor with the dtype of `boxes`.
-        score_threshold: Only boxes that score more than this are chosen.
-            A tensor with the dtype of `boxes`.
-        soft_nms_sigma: The width $\sigma$ of the soft mode, or 0 to drop overlapping boxes outright.
-            A tensor with the dtype of `boxes`.
-        pad_to_max_output_size: Whether to append zeros up to `max_output_size`, so
-            that the shape is fixed.
-            A bool. Default: False.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `selected_indices`: The positions of the chosen boxes, best first.
-          A tensor of int32.
-        - `selected_scores`: The score that each chosen box had when it was chosen.
-          A tensor with the dtype of `boxes`.
-        - `valid_outputs`: How many boxes were chosen, not counting padding.
-          A tensor of int32.
-
-    Raises:
-        InvalidArgumentError: `boxes` is not a matrix of four columns with a score
-            for each row.
-        InvalidArgumentError: `iou_threshold` is outside `[0, 1]`, or
-            `max_output_size` is negative.
-        InvalidArgumentError: `soft_nms_sigma` is negative.
-
-    Examples:
-        >>> boxes, scores = [[0, 0, 4, 4], [0, 1, 4, 5], [6, 6, 8, 8]], [0.8, 0.9, 0.3]
-        >>> hard = NonMaxSuppressionV5.create(scope, boxes, scores, 3, 0.5, 0.0, 0.0)
-        >>> hard.selected_indices.numpy()
-        array([1, 2], dtype=int32)
-        >>> soft = NonMaxSuppressionV5.create(scope, boxes, scores, 3, 0.5, 0.0, 0.5)
-        >>> soft.selected_scores.numpy().round(3)
-        array([0.9  , 0.558, 0.3  ], dtype=float32)
     """
 
     __slots__ = ()
@@ -223,4 +178,10 @@ class NonMaxSuppressionV5(
             soft_nms_sigma: ow.Input[T],
             *,
             pad_to_max_output_size: bool = False,
-        ) -> NonMaxSuppressionV5[T]: ...
+        ) -> _NonMaxSuppressionV5Result[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _NonMaxSuppressionV5Result(NonMaxSuppressionV5[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

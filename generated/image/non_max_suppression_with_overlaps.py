@@ -14,35 +14,6 @@ class NonMaxSuppressionWithOverlaps(support.SingleOutputOp[np.int32]):
 
     It chooses as NonMaxSuppressionV5 does without its soft mode, but reads the overlaps
     from a matrix. So it also serves rotated boxes, masks or any other notion of similarity.
-
-    Args:
-        overlaps: A square matrix. Element `[i, j]` is how much candidate `i`
-            overlaps the chosen item `j`.
-            A tensor of float32.
-        scores: A score for each item; higher is better.
-            A tensor of float32.
-        max_output_size: The most items to choose: a scalar.
-            A tensor of int32.
-        overlap_threshold: An item is dropped if it overlaps a chosen one by more
-            than this.
-            A tensor of float32.
-        score_threshold: Only items that score more than this are chosen.
-            A tensor of float32.
-
-    Returns:
-        The op, which can stand for its output `selected_indices`.
-        The positions of the chosen items, best first.
-        A tensor of int32.
-
-    Raises:
-        InvalidArgumentError: `overlaps` is not a square matrix with a score for
-            each row, or `max_output_size` is negative.
-
-    Examples:
-        >>> overlaps = [[1.0, 0.7, 0.1], [0.7, 1.0, 0.2], [0.1, 0.2, 1.0]]
-        >>> scores = [0.8, 0.9, 0.3]
-        >>> NonMaxSuppressionWithOverlaps.create(scope, overlaps, scores, 3, 0.5, 0.0).numpy()
-        array([1, 2], dtype=int32)
     """
 
     __slots__ = ()

@@ -21,31 +21,6 @@ class ResizeArea(support.SingleOutputOp[np.float32]):
 
     Each old pixel counts by the share of it that is covered. None is skipped, so this is
     the way to shrink an image without aliasing. Enlarging by a whole factor repeats pixels.
-
-    Args:
-        images: A batch of shape `(batch, height, width, channels)`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
-            float32 or float64.
-        size: The new height and width.
-            A tensor of int32.
-        align_corners: Whether a new pixel spans $(m - 1) / (n - 1)$ old ones in
-            place of $m / n$, along an axis that goes from $m$ pixels to $n$.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `resized_images`.
-        The images at the new size, as float32 on the scale of the
-        input.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: An image has no rows or no columns, or `size` is not
-            two positive numbers.
-
-    Examples:
-        >>> row = np.uint8([0, 3, 9]).reshape(1, 1, 3, 1)
-        >>> ResizeArea.create(scope, row, [1, 2]).numpy().ravel().round(3)
-        array([1., 7.], dtype=float32)
     """
 
     __slots__ = ()

@@ -25,37 +25,6 @@ class ResizeBicubic(support.SingleOutputOp[np.float32]):
     The weights are those of cubic convolution with $a = -0.75$, with the border pixels
     repeated outward. With `half_pixel_centers`, $a = -0.5$, and pixels outside the image
     are left out and the other weights rescaled.
-
-    Args:
-        images: A batch of shape `(batch, height, width, channels)`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
-            float32 or float64.
-        size: The new height and width.
-            A tensor of int32.
-        align_corners: Whether the corner pixels of the old and new images are laid
-            on each other, which keeps their values.
-            A bool. Default: False.
-        half_pixel_centers: Whether the outer edges of the old and new images are
-            laid on each other, as most image libraries do.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `resized_images`.
-        The images at the new size, as float32 on the scale of the
-        input.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: An image has no rows or no columns, or `size` is not
-            two positive numbers.
-        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
-            true.
-
-    Examples:
-        >>> step = np.float32([0, 0, 8, 8]).reshape(1, 1, 4, 1)
-        >>> ResizeBicubic.create(scope, step, [1, 8]).numpy().ravel()
-        array([ 0.  , -0.75,  0.  ,  4.  ,  8.  ,  8.75,  8.  ,  8.  ],
-              dtype=float32)
     """
 
     __slots__ = ()

@@ -17,34 +17,6 @@ class ResizeBicubicGrad(support.SingleOutputOp[support.D]):
 
     Each element of `grads` is shared among the sixteen pixels that it was interpolated
     from, by the same weights, some of which are negative.
-
-    Args:
-        grads: The gradient of the resized images, of shape `(batch, height, width,
-            channels)`.
-            A tensor of float32.
-        original_image: The images that were resized. Only their shape and dtype are
-            used.
-            A tensor of float32 or float64.
-        align_corners: As it was in the forward op.
-            A bool. Default: False.
-        half_pixel_centers: As it was in the forward op.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient of the original images.
-        A tensor with the dtype of `original_image`.
-
-    Raises:
-        InvalidArgumentError: `grads` and `original_image` differ in their batch or
-            channels, or either has no rows or no columns.
-        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
-            true.
-
-    Examples:
-        >>> grads = np.float32([0, 0, 0, 32, 0, 0, 0, 0]).reshape(1, 1, 8, 1)
-        >>> ResizeBicubicGrad.create(scope, grads, np.zeros((1, 1, 4, 1))).numpy().ravel()
-        array([-3., 19., 19., -3.])
     """
 
     __slots__ = ()

@@ -30,38 +30,6 @@ class ResizeBilinear(support.SingleOutputOp[np.float32]):
 
     A position beyond the edge takes the value at the edge. Nothing is smoothed first, so
     shrinking by more than half skips pixels; ResizeArea does not.
-
-    Args:
-        images: A batch of shape `(batch, height, width, channels)`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
-            float32 or float64.
-        size: The new height and width.
-            A tensor of int32.
-        align_corners: Whether the corner pixels of the old and new images are laid
-            on each other, which keeps their values.
-            A bool. Default: False.
-        half_pixel_centers: Whether the outer edges of the old and new images are
-            laid on each other, as most image libraries do.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `resized_images`.
-        The images at the new size, as float32 on the scale of the
-        input.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: An image has no rows or no columns, or `size` is not
-            two positive numbers.
-        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
-            true.
-
-    Examples:
-        >>> row = np.float32([0, 8]).reshape(1, 1, 2, 1)
-        >>> ResizeBilinear.create(scope, row, [1, 4]).numpy().ravel()
-        array([0., 4., 8., 8.], dtype=float32)
-        >>> ResizeBilinear.create(scope, row, [1, 4], half_pixel_centers=True).numpy().ravel()
-        array([0., 2., 6., 8.], dtype=float32)
     """
 
     __slots__ = ()

@@ -17,34 +17,6 @@ class ResizeBilinearGrad(support.SingleOutputOp[support.D]):
 
     Each element of `grads` is shared among the four pixels that it was interpolated from,
     by the same weights. The total is therefore kept.
-
-    Args:
-        grads: The gradient of the resized images, of shape `(batch, height, width,
-            channels)`.
-            A tensor of float32.
-        original_image: The images that were resized. Only their shape and dtype are
-            used.
-            A tensor of float16, bfloat16, float32 or float64.
-        align_corners: As it was in the forward op.
-            A bool. Default: False.
-        half_pixel_centers: As it was in the forward op.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient of the original images.
-        A tensor with the dtype of `original_image`.
-
-    Raises:
-        InvalidArgumentError: `grads` and `original_image` differ in their batch or
-            channels, or either has no rows or no columns.
-        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
-            true.
-
-    Examples:
-        >>> grads, original = np.ones((1, 1, 4, 1), np.float32), np.zeros((1, 1, 2, 1))
-        >>> ResizeBilinearGrad.create(scope, grads, original).numpy().ravel()
-        array([1.5, 2.5])
     """
 
     __slots__ = ()

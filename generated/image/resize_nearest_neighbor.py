@@ -23,36 +23,6 @@ class ResizeNearestNeighbor(support.SingleOutputOp[support.D]):
     that goes from $m$ pixels to $n$, new pixel $i$ copies old pixel
     $\lfloor i \, m / n \rfloor$. With `half_pixel_centers`, $i + 0.5$ takes the place of
     $i$. With `align_corners`, $i \, (m - 1) / (n - 1)$ is rounded, with ties going up.
-
-    Args:
-        images: A batch of shape `(batch, height, width, channels)`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
-            float32 or float64.
-        size: The new height and width.
-            A tensor of int32.
-        align_corners: Whether the corner pixels of the old and new images are laid
-            on each other, which keeps their values.
-            A bool. Default: False.
-        half_pixel_centers: Whether the outer edges of the old and new images are
-            laid on each other, as most image libraries do.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `resized_images`.
-        The images at the new size.
-        A tensor with the dtype of `images`.
-
-    Raises:
-        InvalidArgumentError: An image has no rows or no columns, or `size` is not
-            two positive numbers.
-        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
-            true.
-
-    Examples:
-        >>> labels = np.uint8([[1, 2], [3, 4]]).reshape(1, 2, 2, 1)
-        >>> ResizeNearestNeighbor.create(scope, labels, [2, 4]).numpy()[0, :, :, 0]
-        array([[1, 1, 2, 2],
-               [3, 3, 4, 4]], dtype=uint8)
     """
 
     __slots__ = ()

@@ -17,33 +17,6 @@ class ResizeNearestNeighborGrad(support.SingleOutputOp[support.D]):
 
     Each original pixel receives the sum of `grads` over its copies, and zero if it was
     skipped.
-
-    Args:
-        grads: The gradient of the resized images, of shape `(batch, height, width,
-            channels)`.
-            A tensor of int8, int32, uint8, float16, bfloat16, float32 or float64.
-        size: The height and width of the original images.
-            A tensor of int32.
-        align_corners: As it was in the forward op.
-            A bool. Default: False.
-        half_pixel_centers: As it was in the forward op.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient of the original images.
-        A tensor with the dtype of `grads`.
-
-    Raises:
-        InvalidArgumentError: `grads` has no rows or no columns, or `size` is not
-            two positive numbers.
-        InvalidArgumentError: `align_corners` and `half_pixel_centers` are both
-            true.
-
-    Examples:
-        >>> grads = np.float32([1, 2, 3, 4]).reshape(1, 1, 4, 1)
-        >>> ResizeNearestNeighborGrad.create(scope, grads, [1, 2]).numpy().ravel()
-        array([3., 7.], dtype=float32)
     """
 
     __slots__ = ()

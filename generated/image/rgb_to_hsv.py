@@ -17,24 +17,6 @@ class RGBToHSV(support.SingleOutputOp[support.D]):
     The value is the brightest channel. The saturation is how far below it the darkest lies,
     as a share of the value. The hue is the place on the color wheel: 0 for red, a third
     for green and two thirds for blue. A gray has hue 0 and saturation 0.
-
-    Args:
-        images: Pixels whose last axis holds red, green and blue, usually from 0 to
-            1.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same pixels as hue, saturation and value.
-        A tensor with the dtype of `images`.
-
-    Raises:
-        InvalidArgumentError: The last axis does not have size 3.
-
-    Examples:
-        >>> RGBToHSV.create(scope, [[1.0, 0.0, 0.0], [0.5, 1.0, 1.0]]).numpy()
-        array([[0. , 1. , 1. ],
-               [0.5, 0.5, 1. ]], dtype=float32)
     """
 
     __slots__ = ()

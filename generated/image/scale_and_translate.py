@@ -24,38 +24,6 @@ class ScaleAndTranslate(support.SingleOutputOp[np.float32]):
     ones around its centre, or 0 if that lies outside the input.
 
     The images have a gradient, and `scale` and `translation` have none.
-
-    Args:
-        images: A batch of shape `(batch, height, width, channels)`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
-            float32 or float64.
-        size: The height and width of the result.
-            A tensor of int32.
-        scale: The factors for the height and the width.
-            A tensor of float32.
-        translation: The shifts down and to the right, in new pixels.
-            A tensor of float32.
-        kernel_type: The filter: `"lanczos1"`, `"lanczos3"`, `"lanczos5"`, `"gaussian"`, `"box"`, `"triangle"`, `"keyscubic"` or `"mitchellcubic"`.
-            A string. Default: "lanczos3".
-        antialias: Whether the filter widens when shrinking, so that every old pixel
-            counts.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `resized_images`.
-        The new images, in float32.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: A height, width or scale is not positive, a shift is
-            not finite, or `kernel_type` is unknown.
-
-    Examples:
-        >>> row = np.float32([1, 3, 5, 9]).reshape(1, 1, 4, 1)
-        >>> ScaleAndTranslate.create(
-        ...     scope, row, [1, 2], [1, 0.5], [0, 0], kernel_type="box"
-        ... ).numpy().ravel()
-        array([2., 7.], dtype=float32)
     """
 
     __slots__ = ()

@@ -14,37 +14,6 @@ class ScaleAndTranslateGrad(support.SingleOutputOp[support.D]):
 
     Each element of `grads` is spread over the old pixels by the weights that they had in
     it.
-
-    Args:
-        grads: The gradient of the new images.
-            A tensor of float32.
-        original_image: The old images, of which only the shape is read.
-            A tensor with the dtype of `grads`.
-        scale: The factors for the height and the width.
-            A tensor of float32.
-        translation: The shifts down and to the right, in new pixels.
-            A tensor of float32.
-        kernel_type: The filter: `"lanczos1"`, `"lanczos3"`, `"lanczos5"`, `"gaussian"`, `"box"`, `"triangle"`, `"keyscubic"` or `"mitchellcubic"`.
-            A string. Default: "lanczos3".
-        antialias: Whether the filter widens when shrinking, so that every old pixel
-            counts.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient of the old images.
-        A tensor with the dtype of `grads`.
-
-    Raises:
-        InvalidArgumentError: The batches or the channels differ, or
-            ScaleAndTranslate would refuse the rest.
-
-    Examples:
-        >>> grads, row = np.float32([2, 6]).reshape(1, 1, 2, 1), np.zeros((1, 1, 4, 1), "f")
-        >>> ScaleAndTranslateGrad.create(
-        ...     scope, grads, row, [1, 0.5], [0, 0], kernel_type="box"
-        ... ).numpy().ravel()
-        array([1., 1., 3., 3.], dtype=float32)
     """
 
     __slots__ = ()

@@ -28,34 +28,6 @@ class BandedTriangularSolve(support.SingleOutputOp[support.D]):
     lower matrix and last in an upper one. Element $i$ of each belongs to row $i$: a
     diagonal below the main one starts with unused elements, and one above it ends with
     them. The batch axes broadcast.
-
-    Args:
-        matrix: The `B` diagonals of each matrix, in shape `(..., B, M)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-        rhs: The right-hand sides, as columns: shape `(..., M, K)`.
-            A tensor with the dtype of `matrix`.
-        lower: Whether the diagonals lie on and below the main one, or on and above
-            it.
-            A bool. Default: True.
-        adjoint: Whether to solve with the conjugate transpose of each matrix.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The solutions, of shape `(..., M, K)`.
-        A tensor with the dtype of `matrix`.
-
-    Raises:
-        InvalidArgumentError: The main diagonal is missing or holds a zero.
-        InvalidArgumentError: `rhs` does not have `M` rows, or the batch axes do not
-            broadcast.
-
-    Examples:
-        >>> bands = [[2.0, 2.0, 2.0], [0.0, 1.0, 1.0]]
-        >>> BandedTriangularSolve.create(scope, bands, [[2.0], [5.0], [8.0]]).numpy()
-        array([[1.],
-               [2.],
-               [3.]], dtype=float32)
     """
 
     __slots__ = ()

@@ -25,23 +25,6 @@ class Cholesky(support.SingleOutputOp[support.D]):
 
     Only the lower triangle is read. The gradient nevertheless treats the input as
     symmetric, and is split evenly between the two triangles.
-
-    Args:
-        input: Symmetric or Hermitian matrices, of shape `(..., M, M)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The factor $L$ of each matrix, with zeros above the diagonal.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: The matrices are not square.
-
-    Examples:
-        >>> Cholesky.create(scope, [[4.0, 2.0], [2.0, 10.0]]).numpy()
-        array([[2., 0.],
-               [1., 3.]], dtype=float32)
     """
 
     __slots__ = ()

@@ -22,30 +22,6 @@ class Eig(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]]):
     phase. The gradient holds for results that depend on neither, where the eigenvalues are
     distinct. A matrix that holds NaN or infinity gives NaN. For symmetric or Hermitian
     matrices, SelfAdjointEigV2 is faster and gives real eigenvalues in order.
-
-    Args:
-        input: Matrices, of shape `(..., M, M)`.
-            A tensor of float32, float64, complex64 or complex128.
-        Tout: The complex dtype of the results.
-            A dtype: complex64 or complex128.
-        compute_v: Whether to compute the vectors. If false, `v` is a scalar zero.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `e`: The eigenvalues, in shape `(..., M)`.
-          A tensor with the dtype of `Tout`.
-        - `v`: Eigenvectors of length 1 as columns, in the order of `e`.
-          A tensor with the dtype of `Tout`.
-
-    Raises:
-        InvalidArgumentError: The matrices are not square.
-
-    Examples:
-        >>> e, v = Eig.create(scope, [[0.0, -2.0], [2.0, 0.0]], np.complex64)
-        >>> np.sort(e.numpy().imag).round(3)
-        array([-2.,  2.], dtype=float32)
     """
 
     __slots__ = ()
@@ -131,4 +107,10 @@ class Eig(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]]):
             Tout: type[Tout] | np.dtype[Tout],
             *,
             compute_v: bool = True,
-        ) -> Eig[Tout]: ...
+        ) -> _EigResult[Tout]: ...
+
+
+if TYPE_CHECKING:
+
+    class _EigResult(Eig[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -27,33 +27,6 @@ class Einsum(support.SingleOutputOp[support.D]):
 
     `...` stands for the axes that have no label, and only those broadcast. Unlike in NumPy,
     the arrow is required and there are at most two inputs. Spaces are ignored.
-
-    Args:
-        inputs: One or two tensors of numbers.
-            A list of tensors of one dtype, all of any dtype.
-        equation: The labels of each input, separated by a comma, then `->` and the
-            labels of the result.
-            A string.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A tensor with the axes that follow the arrow.
-        A tensor with the dtype of `inputs`.
-
-    Raises:
-        InvalidArgumentError: The equation is malformed, or does not fit the number
-            of inputs or their ranks.
-        InvalidArgumentError: Axes with one label differ in size, or those under
-            `...` do not broadcast.
-        InvalidArgumentError: The result has a label that no input has, or lacks a
-            `...` that stands for some axes.
-
-    Examples:
-        >>> matrix = [[1, 2], [3, 4]]
-        >>> Einsum.create(scope, [matrix, [10, 1]], "ij,j->i").numpy()
-        array([12, 34], dtype=int32)
-        >>> int(Einsum.create(scope, [matrix], "ii->"))
-        5
     """
 
     __slots__ = ()

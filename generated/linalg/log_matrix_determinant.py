@@ -23,28 +23,6 @@ class LogMatrixDeterminant(
 
     The determinant is `sign * exp(log_abs_determinant)`. A singular matrix has sign 0 and
     logarithm `-inf`, and its gradient is an error.
-
-    Args:
-        input: Square matrices, of shape `(..., M, M)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `sign`: 1, -1 or 0 for each matrix; for a complex one, a point on the unit
-          circle.
-          A tensor with the dtype of `input`.
-        - `log_abs_determinant`: The natural logarithm of the magnitude of each
-          determinant.
-          A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: The matrices are not square.
-
-    Examples:
-        >>> sign, log = LogMatrixDeterminant.create(scope, np.diag([1e200, -1e200]))
-        >>> float(sign), round(float(log), 3)
-        (-1.0, 921.034)
     """
 
     __slots__ = ()
@@ -114,4 +92,10 @@ class LogMatrixDeterminant(
             cls,
             scope: ow.Scope,
             input: ow.Input[T],
-        ) -> LogMatrixDeterminant[T]: ...
+        ) -> _LogMatrixDeterminantResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _LogMatrixDeterminantResult(LogMatrixDeterminant[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -24,33 +24,6 @@ class Lu(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_output_idx_type]]):
 
     Finds $L$ with ones on its diagonal and $U$ for which `input[p]` equals $L U$. At each
     step the remaining row with the largest magnitude in the column becomes the pivot.
-
-    Args:
-        input: Invertible matrices, of shape `(..., M, M)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-        output_idx_type: The dtype of `p`.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `lu`: Both factors in one matrix: $L$ below the diagonal, and $U$ on and above
-          it.
-          A tensor with the dtype of `input`.
-        - `p`: For each row of the product, the row of `input` that it equals: shape
-          `(..., M)`.
-          A tensor with the dtype of `output_idx_type`.
-
-    Raises:
-        InvalidArgumentError: The matrices are not square, or one is singular.
-
-    Examples:
-        >>> lu, p = Lu.create(scope, [[1.0, 3.0], [2.0, 4.0]])
-        >>> lu.numpy()
-        array([[2. , 4. ],
-               [0.5, 1. ]], dtype=float32)
-        >>> p.numpy()
-        array([1, 0], dtype=int32)
     """
 
     __slots__ = ()
@@ -142,4 +115,10 @@ class Lu(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_output_idx_type]]):
             output_idx_type: (
                 type[OutputIdxType] | np.dtype[OutputIdxType] | None
             ) = None,
-        ) -> Lu[T, OutputIdxType]: ...
+        ) -> _LuResult[T, OutputIdxType]: ...
+
+
+if TYPE_CHECKING:
+
+    class _LuResult(Lu[D_T, D_output_idx_type]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

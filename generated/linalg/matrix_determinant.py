@@ -22,23 +22,6 @@ class MatrixDeterminant(support.SingleOutputOp[support.D]):
     A matrix with no rows has determinant 1. Determinants of large matrices easily overflow
     or vanish; LogMatrixDeterminant does neither. The gradient uses MatrixInverse, so it is
     an error at a singular matrix.
-
-    Args:
-        input: Square matrices, of shape `(..., M, M)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A determinant for each matrix, in the shape of the batch.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: The matrices are not square.
-
-    Examples:
-        >>> matrices = [[[1.0, 2.0], [3.0, 4.0]], [[2.0, 0.0], [7.0, 3.0]]]
-        >>> MatrixDeterminant.create(scope, matrices).numpy().round(3)
-        array([-2.,  6.], dtype=float32)
     """
 
     __slots__ = ()

@@ -22,25 +22,6 @@ class MatrixInverse(support.SingleOutputOp[support.D]):
     Each is factored by Gaussian elimination with partial pivoting. Only a pivot of exactly
     zero is noticed, so a nearly singular matrix gives huge, inaccurate values. To multiply
     by an inverse, MatrixSolve is quicker and more precise.
-
-    Args:
-        input: Square matrices, of shape `(..., M, M)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-        adjoint: Whether to use the conjugate transpose of each matrix in its place.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The inverse of each matrix.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: The matrices are not square, or one is singular.
-
-    Examples:
-        >>> MatrixInverse.create(scope, [[2.0, 1.0], [4.0, 3.0]]).numpy().round(3)
-        array([[ 1.5, -0.5],
-               [-2. ,  1. ]], dtype=float32)
     """
 
     __slots__ = ()

@@ -25,30 +25,6 @@ class MatrixSolve(support.SingleOutputOp[support.D]):
 
     Finds $X$ with $A X = B$ for each matrix $A$ and its right-hand sides $B$, by
     Gaussian elimination with partial pivoting. The batch axes do not broadcast.
-
-    Args:
-        matrix: The coefficients, of shape `(..., M, M)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-        rhs: The right-hand sides, as columns: shape `(..., M, K)`.
-            A tensor with the dtype of `matrix`.
-        adjoint: Whether to use the conjugate transpose of each matrix in its place.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The solutions, shaped like `rhs`.
-        A tensor with the dtype of `matrix`.
-
-    Raises:
-        InvalidArgumentError: The matrices are not square, or one is singular.
-        InvalidArgumentError: `rhs` differs from `matrix` in its batch axes or its
-            number of rows.
-
-    Examples:
-        >>> matrix = [[2.0, 1.0], [4.0, 3.0]]
-        >>> MatrixSolve.create(scope, matrix, [[4.0], [10.0]]).numpy().round(3)
-        array([[1.],
-               [2.]], dtype=float32)
     """
 
     __slots__ = ()

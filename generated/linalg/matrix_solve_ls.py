@@ -29,34 +29,6 @@ class MatrixSolveLs(support.SingleOutputOp[support.D]):
 
     If several do, as with fewer equations than unknowns, it gives the one of least norm.
     The gradient needs matrices of full rank, or a positive $\lambda$ that is in effect.
-
-    Args:
-        matrix: The coefficients, of shape `(..., M, N)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-        rhs: The right-hand sides, as columns: shape `(..., M, K)`.
-            A tensor with the dtype of `matrix`.
-        l2_regularizer: The penalty $\lambda$: a scalar that is not negative. It is ignored unless `fast` is true.
-            A tensor of float64.
-        fast: Whether to solve by a QR decomposition, which needs full rank or a
-            penalty. If false, the pseudoinverse is used, which suits any matrix.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The solutions, of shape `(..., N, K)`.
-        A tensor with the dtype of `matrix`.
-
-    Raises:
-        InvalidArgumentError: `rhs` differs from `matrix` in its batch axes or its
-            number of rows.
-        InvalidArgumentError: `l2_regularizer` is negative, or `fast` is true and a
-            matrix lacks full rank.
-
-    Examples:
-        >>> ones_and_x, y = [[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]], [[1.0], [2.0], [4.0]]
-        >>> MatrixSolveLs.create(scope, ones_and_x, y, 0.0).numpy().round(3)
-        array([[0.833],
-               [1.5  ]], dtype=float32)
     """
 
     __slots__ = ()

@@ -25,23 +25,6 @@ class MatrixSquareRoot(support.SingleOutputOp[support.D]):
     first.
 
     The gradient solves a system of $M^2$ equations, so it suits small matrices only.
-
-    Args:
-        input: Square matrices, of shape `(..., M, M)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The root of each matrix.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: The matrices are not square.
-
-    Examples:
-        >>> MatrixSquareRoot.create(scope, [[5.0, 4.0], [4.0, 5.0]]).numpy().round(3)
-        array([[2., 1.],
-               [1., 2.]], dtype=float32)
     """
 
     __slots__ = ()

@@ -27,34 +27,6 @@ class MatrixTriangularSolve(support.SingleOutputOp[support.D]):
     Finds $X$ with $A X = B$, reading only one triangle of each matrix $A$. Two such steps
     solve a system from its Cholesky factor. The batch axes broadcast. A zero on the
     diagonal gives infinities or NaN, not an error.
-
-    Args:
-        matrix: The coefficients, of shape `(..., M, M)`.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        rhs: The right-hand sides, as columns: shape `(..., M, K)`.
-            A tensor with the dtype of `matrix`.
-        lower: Whether the lower triangle of `matrix` is the one to read, or the
-            upper.
-            A bool. Default: True.
-        adjoint: Whether to use the conjugate transpose of each matrix in its place.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The solutions, of shape `(..., M, K)`.
-        A tensor with the dtype of `matrix`.
-
-    Raises:
-        InvalidArgumentError: The matrices are not square, or `rhs` has another
-            number of rows.
-        InvalidArgumentError: The batch axes do not broadcast.
-
-    Examples:
-        >>> matrix = [[2.0, 0.0], [1.0, 4.0]]
-        >>> MatrixTriangularSolve.create(scope, matrix, [[2.0], [9.0]]).numpy()
-        array([[1.],
-               [2.]], dtype=float32)
     """
 
     __slots__ = ()

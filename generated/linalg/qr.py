@@ -22,35 +22,6 @@ class Qr(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]]):
     Finds $Q$ and $R$ with $A = Q R$ by Householder reflections. Let `P` be the smaller of
     `M` and `N`. The factors are unique only up to signs, and the diagonal of $R$ may be
     negative. The gradient needs the first `P` columns of the input to be independent.
-
-    Args:
-        input: Matrices, of shape `(..., M, N)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-        full_matrices: Whether to complete `q` to a square matrix. The gradient then
-            holds for results that do not depend on which completion was chosen.
-            A bool. Default: False.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `q`: Orthonormal columns, in shape `(..., M, P)`, or `(..., M, M)` with
-          `full_matrices`.
-          A tensor with the dtype of `input`.
-        - `r`: The upper triangle, in shape `(..., P, N)`, or `(..., M, N)` with
-          `full_matrices`.
-          A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has fewer than two axes.
-
-    Examples:
-        >>> q, r = Qr.create(scope, [[3.0, 1.0], [4.0, 3.0]])
-        >>> r.numpy().round(3)
-        array([[-5., -3.],
-               [ 0.,  1.]], dtype=float32)
-        >>> (q @ r).numpy().round(3)
-        array([[3., 1.],
-               [4., 3.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -135,4 +106,10 @@ class Qr(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]]):
             input: ow.Input[T],
             *,
             full_matrices: bool = False,
-        ) -> Qr[T]: ...
+        ) -> _QrResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _QrResult(Qr[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -29,32 +29,6 @@ class SelfAdjointEigV2(
     The vectors are unique only up to a sign or phase each, and up to a rotation where
     eigenvalues repeat. The gradient holds for results that do not depend on those choices;
     terms that would divide by zero are left out of it.
-
-    Args:
-        input: Symmetric or Hermitian matrices, of shape `(..., M, M)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-        compute_v: Whether to compute the vectors. If false, `v` is a scalar zero.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `e`: The eigenvalues in ascending order, in shape `(..., M)`. They are real
-          even if the dtype is complex.
-          A tensor with the dtype of `input`.
-        - `v`: Orthonormal eigenvectors as columns, in the order of `e`.
-          A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: The matrices are not square.
-
-    Examples:
-        >>> e, v = SelfAdjointEigV2.create(scope, [[2.0, 1.0], [1.0, 2.0]])
-        >>> e.numpy().round(3)
-        array([1., 3.], dtype=float32)
-        >>> abs(v).numpy().round(3)
-        array([[0.707, 0.707],
-               [0.707, 0.707]], dtype=float32)
     """
 
     __slots__ = ()
@@ -144,4 +118,10 @@ class SelfAdjointEigV2(
             input: ow.Input[T],
             *,
             compute_v: bool = True,
-        ) -> SelfAdjointEigV2[T]: ...
+        ) -> _SelfAdjointEigV2Result[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SelfAdjointEigV2Result(SelfAdjointEigV2[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -33,39 +33,6 @@ class Svd(
     The vectors are unique only up to a sign or phase for each pair, and up to a rotation
     where singular values repeat. The gradient holds for results that do not depend on those
     choices; terms that would divide by zero are left out of it.
-
-    Args:
-        input: Matrices, of shape `(..., M, N)`.
-            A tensor of float16, float32, float64, complex64 or complex128.
-        compute_uv: Whether to compute the vectors. If false, `u` and `v` are scalar
-            zeros.
-            A bool. Default: True.
-        full_matrices: Whether to complete `u` and `v` to square matrices.
-            A bool. Default: False.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `s`: The singular values from largest to smallest, in shape `(..., P)`. They
-          are real even if the dtype is complex.
-          A tensor with the dtype of `input`.
-        - `u`: The left vectors as columns, in shape `(..., M, P)`, or `(..., M, M)`
-          with `full_matrices`.
-          A tensor with the dtype of `input`.
-        - `v`: The right vectors as columns, in shape `(..., N, P)`, or `(..., N, N)`
-          with `full_matrices`.
-          A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has fewer than two axes.
-
-    Examples:
-        >>> s, u, v = Svd.create(scope, [[3.0, 1.0], [1.0, 3.0]])
-        >>> s.numpy().round(3)
-        array([4., 2.], dtype=float32)
-        >>> ops.math.mat_mul(u * s, v, transpose_b=True).numpy().round(3)
-        array([[3., 1.],
-               [1., 3.]], dtype=float32)
     """
 
     __slots__ = ()
@@ -178,4 +145,10 @@ class Svd(
             *,
             compute_uv: bool = True,
             full_matrices: bool = False,
-        ) -> Svd[T]: ...
+        ) -> _SvdResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SvdResult(Svd[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

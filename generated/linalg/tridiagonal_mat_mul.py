@@ -28,35 +28,6 @@ class TridiagonalMatMul(support.SingleOutputOp[support.D]):
     + \text{maindiag}_i \, \text{rhs}_i + \text{superdiag}_i \, \text{rhs}_{i+1}$$
 
     TridiagonalSolve undoes it.
-
-    Args:
-        superdiag: The diagonal above the main one, in shape `(..., 1, M)`. Its last
-            element is unused.
-            A tensor of float32, float64, complex64 or complex128.
-        maindiag: The main diagonal, in shape `(..., 1, M)`.
-            A tensor with the dtype of `superdiag`.
-        subdiag: The diagonal below the main one, in shape `(..., 1, M)`. Its first
-            element is unused.
-            A tensor with the dtype of `superdiag`.
-        rhs: The matrices on the right of the product, of shape `(..., M, K)`.
-            A tensor with the dtype of `superdiag`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The products, shaped like `rhs`.
-        A tensor with the dtype of `superdiag`.
-
-    Raises:
-        InvalidArgumentError: A diagonal does not have the batch axes of `rhs`, then
-            1, then its number of rows.
-
-    Examples:
-        >>> ones, squares = np.ones((1, 4)), [[1.0], [4.0], [9.0], [16.0]]
-        >>> TridiagonalMatMul.create(scope, ones, -2 * ones, ones, squares).numpy()
-        array([[  2.],
-               [  2.],
-               [  2.],
-               [-23.]])
     """
 
     __slots__ = ()

@@ -25,38 +25,6 @@ class TridiagonalSolve(support.SingleOutputOp[support.D]):
     The time grows in proportion to the number of equations, which suits splines and
     implicit time steps. A singular system gives NaN, and leaves the others in its batch
     intact.
-
-    Args:
-        diagonals: Shape `(..., 3, M)`: the diagonal above the main one, the main
-            one, and the one below. The last element of the first and the first of
-            the last are unused.
-            A tensor of float32, float64, complex64 or complex128.
-        rhs: The right-hand sides, as columns: shape `(..., M, K)`.
-            A tensor with the dtype of `diagonals`.
-        partial_pivoting: Whether rows may be exchanged for stability. They are
-            exchanged here in either case.
-            A bool. Default: True.
-        perturb_singular: Whether to raise tiny pivots to the size of a rounding
-            error, so that a singular system has a large finite answer, as inverse
-            iteration needs.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The solutions, shaped like `rhs`.
-        A tensor with the dtype of `diagonals`.
-
-    Raises:
-        InvalidArgumentError: `diagonals` does not hold three diagonals, or `rhs`
-            differs from it in its batch axes or in `M`.
-        InvalidArgumentError: `perturb_singular` is true without `partial_pivoting`.
-
-    Examples:
-        >>> diagonals = [[1.0, 1.0, 0.0], [2.0, 2.0, 2.0], [0.0, 1.0, 1.0]]
-        >>> TridiagonalSolve.create(scope, diagonals, [[4.0], [8.0], [8.0]]).numpy().round(3)
-        array([[1.],
-               [2.],
-               [3.]], dtype=float32)
     """
 
     __slots__ = ()

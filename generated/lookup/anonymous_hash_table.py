@@ -12,23 +12,6 @@ class AnonymousHashTable(support.SingleOutputOp[ow.resource]):
 
     The table works like that of HashTableV2, but has no name.
     Each run of this op makes a new one, which lasts as long as its handle.
-
-    Args:
-        key_dtype: The dtype of the keys.
-            A dtype.
-        value_dtype: The dtype of the values.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `table_handle`.
-        The handle, a scalar.
-        A tensor of resource.
-
-    Examples:
-        >>> table = AnonymousHashTable.create(scope, ow.string, np.int32)
-        >>> _ = InitializeTableV2.create(scope, table, ["cat"], [7])
-        >>> LookupTableFindV2.create(scope, table, ["cat", "eel"], -1).numpy()
-        array([ 7, -1], dtype=int32)
     """
 
     __slots__ = ()

@@ -13,41 +13,6 @@ class AnonymousMutableDenseHashTable(support.SingleOutputOp[ow.resource]):
 
     The table works like that of MutableDenseHashTableV2, but has no name.
     Each run of this op makes a new one, which lasts as long as its handle.
-
-    Args:
-        empty_key: A scalar or vector that marks a free bucket. It cannot be used as
-            a key.
-            A tensor of any dtype.
-        deleted_key: Another reserved key of the same shape, which marks a removed
-            entry.
-            A tensor with the dtype of `empty_key`.
-        value_dtype: The dtype of the values.
-            A dtype.
-        value_shape: The shape of the value that each key has: a scalar or a vector.
-            A shape. Default: ().
-        initial_num_buckets: How many buckets there are at first: a power of 2, and
-            at least 4.
-            An int. Default: 131072.
-        max_load_factor: The share of full buckets, between 0 and 1, above which
-            their number doubles.
-            A float. Default: 0.8.
-
-    Returns:
-        The op, which can stand for its output `table_handle`.
-        The handle, a scalar.
-        A tensor of resource.
-
-    Raises:
-        InvalidArgumentError: The reserved keys are equal, differ in shape, have a
-            rank above 1, or are neither integers nor strings.
-        InvalidArgumentError: `initial_num_buckets`, `max_load_factor` or
-            `value_shape` is not as described.
-
-    Examples:
-        >>> table = AnonymousMutableDenseHashTable.create(scope, "", "gone", np.int32)
-        >>> _ = LookupTableInsertV2.create(scope, table, ["cat"], [7])
-        >>> LookupTableFindV2.create(scope, table, ["cat", "eel"], -1).numpy()
-        array([ 7, -1], dtype=int32)
     """
 
     __slots__ = ()

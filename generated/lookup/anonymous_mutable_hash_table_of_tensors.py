@@ -12,31 +12,6 @@ class AnonymousMutableHashTableOfTensors(support.SingleOutputOp[ow.resource]):
 
     The table works like that of MutableHashTableOfTensorsV2, but has no name.
     Each run of this op makes a new one, which lasts as long as its handle.
-
-    Args:
-        key_dtype: The dtype of the keys.
-            A dtype.
-        value_dtype: The dtype of the values.
-            A dtype.
-        value_shape: The shape of the value that each key has.
-            A shape. Default: ().
-
-    Returns:
-        The op, which can stand for its output `table_handle`.
-        The handle, a scalar.
-        A tensor of resource.
-
-    Raises:
-        InvalidArgumentError: `value_shape` is not fully known.
-
-    Examples:
-        >>> table = AnonymousMutableHashTableOfTensors.create(
-        ...     scope, ow.string, np.int32, value_shape=[1]
-        ... )
-        >>> _ = LookupTableInsertV2.create(scope, table, ["cat"], [[7]])
-        >>> LookupTableFindV2.create(scope, table, ["cat", "eel"], [0]).numpy()
-        array([[7],
-               [0]], dtype=int32)
     """
 
     __slots__ = ()

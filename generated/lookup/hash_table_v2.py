@@ -15,35 +15,6 @@ class HashTableV2(support.SingleOutputOp[ow.resource]):
     LookupTableFindV2. Keys and values are scalars.
 
     Like a variable, a table lasts as long as its Session or, in eager code, its handle.
-
-    Args:
-        key_dtype: The dtype of the keys.
-            A dtype.
-        value_dtype: The dtype of the values.
-            A dtype.
-        container: A namespace for `shared_name`.
-            A string. Default: "".
-        shared_name: Handles with one name reach one table. If empty, the table
-            belongs to this handle alone.
-            A string. Default: "".
-        use_node_name_sharing: Whether the node's name stands in for an empty
-            `shared_name`.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `table_handle`.
-        The handle, a scalar.
-        A tensor of resource.
-
-    Raises:
-        InvalidArgumentError: A table of that name exists, and is of another kind,
-            dtype or shape.
-
-    Examples:
-        >>> ids = HashTableV2.create(scope, ow.string, np.int32)
-        >>> _ = InitializeTableV2.create(scope, ids, ["cat", "dog"], [0, 1])
-        >>> LookupTableFindV2.create(scope, ids, ["dog", "eel"], -1).numpy()
-        array([ 1, -1], dtype=int32)
     """
 
     __slots__ = ()

@@ -8,7 +8,7 @@ from opwright import support
 
 
 class InitializeTableFromTextFileV2(support.NoOutputOp):
-    r"""Fills a HashTableV2 from a text file, with one entry for each line.
+    """Fills a HashTableV2 from a text file, with one entry for each line.
 
     `key_index` and `value_index` say where a line's key and value come from:
 
@@ -21,42 +21,6 @@ class InitializeTableFromTextFileV2(support.NoOutputOp):
     Carriage returns, a UTF-8 byte order mark and empty lines at the end are ignored. If the
     table is already filled, nothing is read. A loaded model can name only its own assets,
     and files in the folder that `assets=` names.
-
-    Args:
-        table_handle: The table's handle.
-            A tensor of resource.
-        filename: The path of the file.
-            A tensor of string.
-        key_index: The source of each key.
-            An int, at least -2.
-        value_index: The source of each value.
-            An int, at least -2.
-        vocab_size: How many lines to read, or -1 for all.
-            An int, at least -1. Default: -1.
-        delimiter: The one byte that separates columns.
-            A string. Default: "\t".
-        offset: A number that is added to line numbers, and to int32 values that are
-            read from text.
-            An int. Default: 0.
-
-    Raises:
-        InvalidArgumentError: The file cannot be read, is UTF-16, or has fewer lines
-            than `vocab_size`.
-        InvalidArgumentError: A line is empty, lacks a column, or does not spell a
-            number that the table's dtype holds.
-        InvalidArgumentError: The table is not a HashTableV2, line numbers are asked
-            for a dtype that is not an integer, or `delimiter` is not one byte.
-        FailedPreconditionError: One key has two values.
-
-    Examples:
-        >>> import pathlib, tempfile
-        >>> ids = HashTableV2.create(scope, ow.string, np.int64)
-        >>> with tempfile.TemporaryDirectory() as folder:
-        ...     words = pathlib.Path(folder, "words.txt")
-        ...     _ = words.write_text("the\nof\nand\n")
-        ...     _ = InitializeTableFromTextFileV2.create(scope, ids, str(words), -2, -1)
-        >>> LookupTableFindV2.create(scope, ids, "and", np.int64(-1)).numpy().item()
-        2
     """
 
     __slots__ = ()

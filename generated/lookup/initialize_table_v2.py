@@ -12,27 +12,6 @@ class InitializeTableV2(support.NoOutputOp):
 
     A key may repeat if its value does too. Filling a table again with the same entries does
     nothing, so a model's init op can run twice.
-
-    Args:
-        table_handle: The table's handle.
-            A tensor of resource.
-        keys: A vector of keys.
-            A tensor of any dtype.
-        values: A vector with the value of each key.
-            A tensor of any dtype.
-
-    Raises:
-        InvalidArgumentError: The table's keys or values have another dtype.
-        InvalidArgumentError: The table is not a HashTableV2, or `keys` and `values`
-            are not vectors of one length.
-        FailedPreconditionError: A HashTableV2 is given two values for one key, or
-            was filled before with other entries.
-
-    Examples:
-        >>> names = HashTableV2.create(scope, np.int32, ow.string)
-        >>> _ = InitializeTableV2.create(scope, names, [7, 9], ["seven", "nine"])
-        >>> LookupTableFindV2.create(scope, names, 9, "?").numpy().item()
-        b'nine'
     """
 
     __slots__ = ()

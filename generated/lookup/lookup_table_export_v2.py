@@ -22,34 +22,6 @@ class LookupTableExportV2(
 
     Entries come in the order in which their keys were added. A MutableDenseHashTableV2
     instead gives two matrices, with a row for each of its buckets.
-
-    Args:
-        table_handle: The table's handle.
-            A tensor of resource.
-        Tkeys: The dtype of the table's keys.
-            A dtype.
-        Tvalues: The dtype of the table's values.
-            A dtype.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `keys`: The keys, along the first axis.
-          A tensor with the dtype of `Tkeys`.
-        - `values`: The value of each key.
-          A tensor with the dtype of `Tvalues`.
-
-    Raises:
-        InvalidArgumentError: The table's keys or values have another dtype.
-        FailedPreconditionError: The table is a HashTableV2 that has not been
-            filled.
-
-    Examples:
-        >>> table = MutableHashTableV2.create(scope, ow.string, np.int32)
-        >>> _ = LookupTableInsertV2.create(scope, table, ["b", "a"], [2, 1])
-        >>> keys, values = LookupTableExportV2.create(scope, table, ow.string, np.int32)
-        >>> keys.numpy().tolist(), values.numpy().tolist()
-        ([b'b', b'a'], [2, 1])
     """
 
     __slots__ = ()
@@ -130,4 +102,10 @@ class LookupTableExportV2(
             table_handle: ow.Input[ow.resource],
             Tkeys: type[Tkeys] | np.dtype[Tkeys],
             Tvalues: type[Tvalues] | np.dtype[Tvalues],
-        ) -> LookupTableExportV2[Tkeys, Tvalues]: ...
+        ) -> _LookupTableExportV2Result[Tkeys, Tvalues]: ...
+
+
+if TYPE_CHECKING:
+
+    class _LookupTableExportV2Result(LookupTableExportV2[D_Tkeys, D_Tvalues]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

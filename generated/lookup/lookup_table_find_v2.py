@@ -16,35 +16,6 @@ class LookupTableFindV2(support.SingleOutputOp[support.D]):
     """Looks up the value that a hash table holds for each key.
 
     No gradient flows through a lookup: the result counts as a constant.
-
-    Args:
-        table_handle: The table's handle.
-            A tensor of resource.
-        keys: The keys, in a tensor of any shape that ends with that of one key.
-            A tensor of any dtype.
-        default_value: What a missing key gives: one value for all, or a tensor
-            shaped like the result.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `values`.
-        A value in the place of each key.
-        A tensor with the dtype of `default_value`.
-
-    Raises:
-        InvalidArgumentError: The table's keys or values have another dtype.
-        InvalidArgumentError: `keys` or `default_value` has a shape that does not
-            suit the table.
-        InvalidArgumentError: A key is one that a MutableDenseHashTableV2 reserves.
-        FailedPreconditionError: The table is a HashTableV2 that has not been
-            filled.
-
-    Examples:
-        >>> ids = HashTableV2.create(scope, ow.string, np.int32)
-        >>> _ = InitializeTableV2.create(scope, ids, ["a", "b"], [1, 2])
-        >>> LookupTableFindV2.create(scope, ids, [["b", "x"], ["y", "a"]], 0).numpy()
-        array([[2, 0],
-               [0, 1]], dtype=int32)
     """
 
     __slots__ = ()

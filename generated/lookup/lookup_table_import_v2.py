@@ -12,27 +12,6 @@ class LookupTableImportV2(support.NoOutputOp):
 
     It takes what LookupTableExportV2 gives, which is how a checkpoint restores a table. On
     a HashTableV2 it works as InitializeTableV2 does.
-
-    Args:
-        table_handle: The table's handle.
-            A tensor of resource.
-        keys: The new keys.
-            A tensor of any dtype.
-        values: A value in the place of each key.
-            A tensor of any dtype.
-
-    Raises:
-        InvalidArgumentError: The table's keys or values have another dtype.
-        InvalidArgumentError: `values` does not hold one value for each key.
-        FailedPreconditionError: A HashTableV2 is given two values for one key, or
-            was filled before with other entries.
-
-    Examples:
-        >>> table = MutableHashTableV2.create(scope, ow.string, np.int32)
-        >>> _ = LookupTableInsertV2.create(scope, table, ["old"], [1])
-        >>> _ = LookupTableImportV2.create(scope, table, ["new"], [2])
-        >>> LookupTableFindV2.create(scope, table, ["old", "new"], 0).numpy()
-        array([0, 2], dtype=int32)
     """
 
     __slots__ = ()

@@ -11,26 +11,6 @@ class LookupTableInsertV2(support.NoOutputOp):
     """Inserts entries into a hash table, or replaces their values.
 
     Where a key repeats, its last value counts.
-
-    Args:
-        table_handle: The table's handle.
-            A tensor of resource.
-        keys: The keys, in a tensor of any shape that ends with that of one key.
-            A tensor of any dtype.
-        values: A value in the place of each key.
-            A tensor of any dtype.
-
-    Raises:
-        InvalidArgumentError: The table's keys or values have another dtype.
-        InvalidArgumentError: `values` does not hold one value for each key.
-        InvalidArgumentError: A key is one that a MutableDenseHashTableV2 reserves.
-        UnimplementedError: The table is a HashTableV2, which cannot change.
-
-    Examples:
-        >>> table = MutableHashTableV2.create(scope, ow.string, np.int32)
-        >>> _ = LookupTableInsertV2.create(scope, table, ["a", "a"], [1, 2])
-        >>> int(LookupTableFindV2.create(scope, table, "a", 0))
-        2
     """
 
     __slots__ = ()

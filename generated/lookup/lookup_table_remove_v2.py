@@ -11,25 +11,6 @@ class LookupTableRemoveV2(support.NoOutputOp):
     """Removes entries from a hash table.
 
     A key that the table lacks is ignored.
-
-    Args:
-        table_handle: The table's handle.
-            A tensor of resource.
-        keys: The keys, in a tensor of any shape that ends with that of one key.
-            A tensor of any dtype.
-
-    Raises:
-        InvalidArgumentError: `keys` has another dtype or shape than the table's
-            keys.
-        InvalidArgumentError: A key is one that a MutableDenseHashTableV2 reserves.
-        UnimplementedError: The table is a HashTableV2, which cannot change.
-
-    Examples:
-        >>> table = MutableHashTableV2.create(scope, ow.string, np.int32)
-        >>> _ = LookupTableInsertV2.create(scope, table, ["a", "b"], [1, 2])
-        >>> _ = LookupTableRemoveV2.create(scope, table, ["a", "z"])
-        >>> int(LookupTableSizeV2.create(scope, table))
-        1
     """
 
     __slots__ = ()

@@ -13,24 +13,6 @@ class LookupTableSizeV2(support.SingleOutputOp[np.int64]):
     """Returns the number of entries in a hash table.
 
     A HashTableV2 that has not been filled has none.
-
-    Args:
-        table_handle: The table's handle.
-            A tensor of resource.
-
-    Returns:
-        The op, which can stand for its output `size`.
-        The number of distinct keys, a scalar.
-        A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: The handle is not that of a table.
-
-    Examples:
-        >>> table = HashTableV2.create(scope, ow.string, np.int32)
-        >>> _ = InitializeTableV2.create(scope, table, ["a", "b", "a"], [1, 2, 1])
-        >>> int(LookupTableSizeV2.create(scope, table))
-        2
     """
 
     __slots__ = ()

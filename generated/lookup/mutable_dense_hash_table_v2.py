@@ -17,51 +17,6 @@ class MutableDenseHashTableV2(support.SingleOutputOp[ow.resource]):
     LookupTableExportV2 gives one row for every bucket, with `empty_key` in the free ones.
     Each entry lies where TensorFlow's hash function looks for it, so TensorFlow can import
     the rows. LookupTableImportV2 takes such rows, and skips those with either reserved key.
-
-    Args:
-        empty_key: A scalar or vector that marks a free bucket. It cannot be used as
-            a key.
-            A tensor of any dtype.
-        deleted_key: Another reserved key of the same shape, which marks a removed
-            entry.
-            A tensor with the dtype of `empty_key`.
-        value_dtype: The dtype of the values.
-            A dtype.
-        container: A namespace for `shared_name`.
-            A string. Default: "".
-        shared_name: Handles with one name reach one table. If empty, the table
-            belongs to this handle alone.
-            A string. Default: "".
-        use_node_name_sharing: Whether the node's name stands in for an empty
-            `shared_name`.
-            A bool. Default: False.
-        value_shape: The shape of the value that each key has: a scalar or a vector.
-            A shape. Default: ().
-        initial_num_buckets: How many buckets there are at first: a power of 2, and
-            at least 4.
-            An int. Default: 131072.
-        max_load_factor: The share of full buckets, between 0 and 1, above which
-            their number doubles.
-            A float. Default: 0.8.
-
-    Returns:
-        The op, which can stand for its output `table_handle`.
-        The handle, a scalar.
-        A tensor of resource.
-
-    Raises:
-        InvalidArgumentError: The reserved keys are equal, differ in shape, have a
-            rank above 1, or are neither integers nor strings.
-        InvalidArgumentError: `initial_num_buckets`, `max_load_factor` or
-            `value_shape` is not as described.
-        InvalidArgumentError: A table of that name exists, and is of another kind,
-            dtype or shape.
-
-    Examples:
-        >>> grid = MutableDenseHashTableV2.create(scope, [-1, -1], [-2, -2], np.float32)
-        >>> _ = LookupTableInsertV2.create(scope, grid, [[3, 4]], [5.0])
-        >>> LookupTableFindV2.create(scope, grid, [[3, 4], [4, 3]], 0.0).numpy()
-        array([5., 0.], dtype=float32)
     """
 
     __slots__ = ()

@@ -12,40 +12,6 @@ class MutableHashTableOfTensorsV2(support.SingleOutputOp[ow.resource]):
 
     It works as MutableHashTableV2 does, but every value has the shape `value_shape`, as the
     rows of an embedding do.
-
-    Args:
-        key_dtype: The dtype of the keys.
-            A dtype.
-        value_dtype: The dtype of the values.
-            A dtype.
-        container: A namespace for `shared_name`.
-            A string. Default: "".
-        shared_name: Handles with one name reach one table. If empty, the table
-            belongs to this handle alone.
-            A string. Default: "".
-        use_node_name_sharing: Whether the node's name stands in for an empty
-            `shared_name`.
-            A bool. Default: False.
-        value_shape: The shape of the value that each key has.
-            A shape. Default: ().
-
-    Returns:
-        The op, which can stand for its output `table_handle`.
-        The handle, a scalar.
-        A tensor of resource.
-
-    Raises:
-        InvalidArgumentError: `value_shape` is not fully known.
-        InvalidArgumentError: A table of that name exists, and is of another kind,
-            dtype or shape.
-
-    Examples:
-        >>> rows = MutableHashTableOfTensorsV2.create(
-        ...     scope, ow.string, np.int32, value_shape=[2]
-        ... )
-        >>> _ = LookupTableInsertV2.create(scope, rows, ["a"], [[1, 2]])
-        >>> LookupTableFindV2.create(scope, rows, ["a", "b"], [0, 0]).numpy().tolist()
-        [[1, 2], [0, 0]]
     """
 
     __slots__ = ()

@@ -12,35 +12,6 @@ class MutableHashTableV2(support.SingleOutputOp[ow.resource]):
 
     It starts empty. Each op on it is atomic, so another thread never sees half of an
     insertion.
-
-    Args:
-        key_dtype: The dtype of the keys.
-            A dtype.
-        value_dtype: The dtype of the values.
-            A dtype.
-        container: A namespace for `shared_name`.
-            A string. Default: "".
-        shared_name: Handles with one name reach one table. If empty, the table
-            belongs to this handle alone.
-            A string. Default: "".
-        use_node_name_sharing: Whether the node's name stands in for an empty
-            `shared_name`.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `table_handle`.
-        The handle, a scalar.
-        A tensor of resource.
-
-    Raises:
-        InvalidArgumentError: A table of that name exists, and is of another kind,
-            dtype or shape.
-
-    Examples:
-        >>> prices = MutableHashTableV2.create(scope, ow.string, np.float32)
-        >>> _ = LookupTableInsertV2.create(scope, prices, ["tea"], [2.5])
-        >>> LookupTableFindV2.create(scope, prices, ["tea", "jam"], 0.0).numpy()
-        array([2.5, 0. ], dtype=float32)
     """
 
     __slots__ = ()

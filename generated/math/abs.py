@@ -17,20 +17,6 @@ class Abs(support.SingleOutputOp[support.D]):
     This is what `abs(x)` does on a real operand; ComplexAbs serves complex ones. The lowest
     value of an integer dtype has no positive counterpart and stays negative. The gradient
     at 0 is 0.
-
-    Args:
-        x: The real numbers.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32 or
-            float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        `x` without its signs.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Abs.create(scope, [-2.5, 0.0, 4.0]).numpy()
-        array([2.5, 0. , 4. ], dtype=float32)
     """
 
     __slots__ = ()

@@ -17,20 +17,6 @@ class Acos(support.SingleOutputOp[support.D]):
     A real result lies in $[0, \pi]$. A real input outside `[-1, 1]` gives NaN, so pass a
     computed cosine through ClipByValue if rounding may have pushed it past 1. A complex
     input gives the principal value.
-
-    Args:
-        x: Cosines, from -1 to 1 if they are real.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The angles, in radians.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Acos.create(scope, [1.0, 0.0, -1.0]).numpy().round(3)
-        array([0.   , 1.571, 3.142], dtype=float32)
     """
 
     __slots__ = ()

@@ -17,20 +17,6 @@ class Acosh(support.SingleOutputOp[support.D]):
     Computes $y = \ln(x + \sqrt{x^2 - 1})$, the solution that is not negative. A real input
     below 1 gives NaN, and the derivative at 1 is infinite. A complex input gives the
     principal value.
-
-    Args:
-        x: Numbers from 1 up, or complex ones.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The numbers whose Cosh is `x`.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Acosh.create(scope, [1.0, 2.0, 0.0]).numpy().round(3)
-        array([0.   , 1.317,   nan], dtype=float32)
     """
 
     __slots__ = ()

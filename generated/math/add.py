@@ -34,25 +34,6 @@ class Add(support.SingleOutputOp[support.D]):
 
     For numbers it is AddV2, without the unsigned dtypes wider than 8 bits. Unlike AddV2 it
     takes strings, and appends each of `y` to the matching string in `x`.
-
-    Args:
-        x: The first terms, or the beginnings of strings.
-            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16,
-            float32, float64, complex64, complex128 or string.
-        y: The second terms, or the endings.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The sums or the joined strings.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Add.create(scope, ["op", "play"], "wright").numpy()
-        array([b'opwright', b'playwright'], dtype=object)
     """
 
     __slots__ = ()

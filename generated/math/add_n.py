@@ -43,26 +43,6 @@ class AddN(support.SingleOutputOp[support.D]):
 
     Variants are added by what they hold, such as the values of ragged tensors with equal
     rows. The backward pass uses this op to total the gradients that reach a tensor.
-
-    Args:
-        inputs: The terms, all of the same shape and dtype.
-            A list of tensors of one dtype, all of int8, int16, int32, int64, uint8,
-            uint16, uint32, uint64, float16, bfloat16, float32, float64, complex64,
-            complex128 or variant. A graph may hold qint8, qint16, qint32, quint8 or
-            quint16, which no kernel computes with.
-
-    Returns:
-        The op, which can stand for its output `sum`.
-        Their total, in that shape.
-        A tensor with the dtype of `inputs`.
-
-    Raises:
-        InvalidArgumentError: The shapes differ, or two variants hold values that do
-            not line up.
-
-    Examples:
-        >>> AddN.create(scope, [[1, 2], [10, 20], [100, 200]]).numpy()
-        array([111, 222], dtype=int32)
     """
 
     __slots__ = ()

@@ -37,26 +37,6 @@ class AddV2(support.SingleOutputOp[support.D]):
     other. Integers wrap around when they overflow.
 
     To add many tensors of one shape, AddN needs fewer temporaries.
-
-    Args:
-        x: The first terms.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128.
-        y: The second terms, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        `x + y`, in the broadcast shape.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> AddV2.create(scope, [[10], [20]], [1, 2, 3]).numpy()
-        array([[11, 12, 13],
-               [21, 22, 23]], dtype=int32)
     """
 
     __slots__ = ()

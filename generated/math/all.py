@@ -17,29 +17,6 @@ class All(support.SingleOutputOp[np.bool]):
 
     It is LogicalAnd over whole axes. Over no elements the result is true, since none of
     them is false.
-
-    Args:
-        input: The tensor to reduce.
-            A tensor of bool.
-        reduction_indices: An axis, or a vector of them. A negative one counts from
-            the end, and an empty vector combines nothing.
-            A tensor of int32 or int64.
-        keep_dims: Whether the reduced axes stay with size 1, so that the result
-            broadcasts with `input`.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        True where no element is false, shaped like `input` without the
-        reduced axes.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
-
-    Examples:
-        >>> All.create(scope, [[True, True], [True, False]], 1).numpy()
-        array([ True, False])
     """
 
     __slots__ = ()

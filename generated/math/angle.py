@@ -18,22 +18,6 @@ class Angle(support.SingleOutputOp[support.D]):
 
     For $a + bi$ it is Atan2 of $b$ and $a$, which lies in $[-\pi, \pi]$. Together with
     ComplexAbs it gives the polar form. The phase of 0 is 0, but its gradient is not finite.
-
-    Args:
-        input: The complex numbers.
-            A tensor of complex64 or complex128.
-        Tout: The dtype of the result. Pass float64 to keep the precision of
-            complex128.
-            A dtype: float32 or float64. Default: float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The angles from the positive real axis, in radians.
-        A tensor with the dtype of `Tout`.
-
-    Examples:
-        >>> Angle.create(scope, [1 + 1j, -1, -2j]).numpy().round(3)
-        array([ 0.785,  3.142, -1.571], dtype=float32)
     """
 
     __slots__ = ()

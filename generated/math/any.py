@@ -17,29 +17,6 @@ class Any(support.SingleOutputOp[np.bool]):
     """Tests whether any element along given axes is true.
 
     It is LogicalOr over whole axes. Over no elements the result is false.
-
-    Args:
-        input: The tensor to reduce.
-            A tensor of bool.
-        reduction_indices: An axis, or a vector of them. A negative one counts from
-            the end, and an empty vector combines nothing.
-            A tensor of int32 or int64.
-        keep_dims: Whether the reduced axes stay with size 1, so that the result
-            broadcasts with `input`.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        True where at least one element is, shaped like `input` without the
-        reduced axes.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
-
-    Examples:
-        >>> Any.create(scope, [[False, False], [True, False]], 1).numpy()
-        array([False,  True])
     """
 
     __slots__ = ()

@@ -39,29 +39,6 @@ class ApproximateEqual(support.SingleOutputOp[np.bool]):
 
     Computes `abs(x - y) <= tolerance`. The tolerance is absolute, so choose it for the size
     of the values. NaN is near nothing, and neither is an infinity.
-
-    Args:
-        x: The left sides.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        y: The right sides, shaped like `x`.
-            A tensor with the dtype of `x`.
-        tolerance: The greatest distance that counts as equal.
-            A float. Default: 1e-05.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        True where the two are near.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: The shapes differ. They do not broadcast.
-
-    Examples:
-        >>> ApproximateEqual.create(scope, [1.0, 2.0], [1.05, 2.5], tolerance=0.1).numpy()
-        array([ True, False])
     """
 
     __slots__ = ()

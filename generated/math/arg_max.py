@@ -31,31 +31,6 @@ class ArgMax(support.SingleOutputOp[support.D]):
 
     Of several equal elements the first wins. NaN counts as `-inf`, where NumPy would pick
     it. For more than one position, see TopKV2.
-
-    Args:
-        input: The values to search, of rank 1 or more.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32 or float64. A graph may hold qint8,
-            qint16, qint32, quint8 or quint16, which no kernel computes with.
-        dimension: The axis to search, a scalar. A negative one counts from the end.
-            A tensor of int16, int32 or int64.
-        output_type: The dtype of the positions.
-            A dtype: int16, int32, int64 or uint16. Default: int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The positions of the largest values, shaped like `input` without
-        that axis.
-        A tensor with the dtype of `output_type`.
-
-    Raises:
-        InvalidArgumentError: `dimension` is not a scalar in `[-rank, rank)`.
-        InvalidArgumentError: The axis is empty, or has more positions than
-            `output_type` can hold.
-
-    Examples:
-        >>> ArgMax.create(scope, [[1, 9, 9], [7, 5, 6]], 1).numpy()
-        array([1, 0])
     """
 
     __slots__ = ()

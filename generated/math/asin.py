@@ -16,20 +16,6 @@ class Asin(support.SingleOutputOp[support.D]):
 
     A real result lies in $[-\pi / 2, \pi / 2]$. A real input outside `[-1, 1]` gives NaN,
     and the derivative is infinite at both ends. A complex input gives the principal value.
-
-    Args:
-        x: Sines, from -1 to 1 if they are real.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The angles, in radians.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Asin.create(scope, [0.5, -1.0, 2.0]).numpy().round(3)
-        array([ 0.524, -1.571,    nan], dtype=float32)
     """
 
     __slots__ = ()

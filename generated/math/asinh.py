@@ -16,20 +16,6 @@ class Asinh(support.SingleOutputOp[support.D]):
 
     Computes $y = \ln(x + \sqrt{x^2 + 1})$ for every real `x`. It is linear near 0 and
     logarithmic far from it, so it compresses values of either sign.
-
-    Args:
-        x: Numbers, real or complex.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The numbers whose Sinh is `x`.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Asinh.create(scope, [-1000.0, 0.0, 1.0]).numpy().round(3)
-        array([-7.601,  0.   ,  0.881], dtype=float32)
     """
 
     __slots__ = ()

@@ -16,20 +16,6 @@ class Atan(support.SingleOutputOp[support.D]):
 
     A real result lies in $[-\pi / 2, \pi / 2]$, and the infinities give the two ends. A
     ratio cannot tell opposite directions apart; Atan2 can.
-
-    Args:
-        x: Tangents, or slopes.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The angles, in radians.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Atan.create(scope, [1.0, -np.inf]).numpy().round(3)
-        array([ 0.785, -1.571], dtype=float32)
     """
 
     __slots__ = ()

@@ -25,24 +25,6 @@ class Atan2(support.SingleOutputOp[support.D]):
     The angle is measured counterclockwise from the positive x axis and lies in
     $[-\pi, \pi]$. Note that `y` comes first. On the negative x axis, the sign of the zero
     in `y` chooses between $\pi$ and $-\pi$. At the origin the gradient is NaN.
-
-    Args:
-        y: The vertical coordinates.
-            A tensor of float16, bfloat16, float32 or float64.
-        x: The horizontal coordinates, broadcast with `y`.
-            A tensor with the dtype of `y`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The angles, in radians.
-        A tensor with the dtype of `y`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Atan2.create(scope, [1.0, 1.0, -1.0], [1.0, -1.0, 0.0]).numpy().round(3)
-        array([ 0.785,  2.356, -1.571], dtype=float32)
     """
 
     __slots__ = ()

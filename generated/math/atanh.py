@@ -17,20 +17,6 @@ class Atanh(support.SingleOutputOp[support.D]):
     $$y = \frac{1}{2} \ln \frac{1 + x}{1 - x}$$
 
     The inputs -1 and 1 give the infinities, and a real input beyond them gives NaN.
-
-    Args:
-        x: Numbers from -1 to 1, or complex ones.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The numbers whose Tanh is `x`.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Atanh.create(scope, [0.5, -1.0, 2.0]).numpy().round(3)
-        array([0.549,  -inf,   nan], dtype=float32)
     """
 
     __slots__ = ()

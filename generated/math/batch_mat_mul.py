@@ -30,36 +30,6 @@ class BatchMatMul(support.SingleOutputOp[support.D]):
 
     Unlike in BatchMatMulV3 the batch axes do not broadcast, and the inputs and the output
     share one dtype.
-
-    Args:
-        x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
-            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
-            or complex128.
-        y: Matrices of shape `[..., k, n]`, or `[..., n, k]` with `adj_y`.
-            A tensor with the dtype of `x`.
-        adj_x: Whether to use the conjugate transpose of each matrix of `x`.
-            A bool. Default: False.
-        adj_y: Whether to use the conjugate transpose of each matrix of `y`.
-            A bool. Default: False.
-        grad_x: Marks a product that is part of a gradient. It has no effect here.
-            A bool. Default: False.
-        grad_y: Marks a product that is part of a gradient. It has no effect here.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The products, of shape `[..., m, n]`.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The batch shapes differ, a rank is below 2, or the two
-            sizes `k` differ.
-
-    Examples:
-        >>> BatchMatMul.create(scope, [[[1, 2]], [[3, 4]]], [[[1], [1]], [[2], [0]]]).numpy()
-        array([[[3]],
-        <BLANKLINE>
-               [[6]]], dtype=int32)
     """
 
     __slots__ = ()

@@ -35,43 +35,6 @@ class BatchMatMulV3(support.SingleOutputOp[support.D]):
 
     Both inputs are converted to `Tout` first. They may therefore differ in dtype, and 8-bit
     integers can be multiplied without overflow.
-
-    Args:
-        x: Matrices of shape `[..., m, k]`, or `[..., k, m]` with `adj_x`.
-            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16,
-            float32, float64, complex64 or complex128.
-        y: Matrices of shape `[..., k, n]`, or `[..., n, k]` with `adj_y`.
-            A tensor of int8, int16, int32, int64, uint8, float16, bfloat16,
-            float32, float64, complex64 or complex128.
-        Tout: The dtype in which to multiply, and that of the result.
-            A dtype: int16, int32, int64, float16, bfloat16, float32, float64,
-            complex64 or complex128.
-        adj_x: Whether to use the conjugate transpose of each matrix of `x`.
-            A bool. Default: False.
-        adj_y: Whether to use the conjugate transpose of each matrix of `y`.
-            A bool. Default: False.
-        grad_x: Marks a product that is part of a gradient. It has no effect here.
-            A bool. Default: False.
-        grad_y: Marks a product that is part of a gradient. It has no effect here.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The products, of shape `[..., m, n]`.
-        A tensor with the dtype of `Tout`.
-
-    Raises:
-        InvalidArgumentError: The batch shapes do not broadcast, a rank is below 2,
-            or the two sizes `k` differ.
-        InvalidArgumentError: `Tout` is an integer though an input is not, or real
-            though an input is complex.
-
-    Examples:
-        >>> x = np.int8([[[100, 100]], [[1, -1]]])
-        >>> BatchMatMulV3.create(scope, x, x, np.int32, adj_y=True).numpy()
-        array([[[20000]],
-        <BLANKLINE>
-               [[    2]]], dtype=int32)
     """
 
     __slots__ = ()

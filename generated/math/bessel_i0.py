@@ -18,19 +18,6 @@ class BesselI0(support.SingleOutputOp[support.D]):
 
     It shapes the Kaiser window and normalizes the von Mises distribution. It grows almost
     like $e^{|x|}$, so use BesselI0e for large arguments.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $I_0(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> BesselI0.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
-        array([1.266, 1.   , 2.28 ], dtype=float32)
     """
 
     __slots__ = ()

@@ -16,19 +16,6 @@ class BesselI0e(support.SingleOutputOp[support.D]):
 
     The result lies between 0 and 1 and never overflows. The logarithm of $I_0(x)$ is $|x|$
     plus the logarithm of this.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $e^{-|x|} I_0(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> BesselI0e.create(scope, [0.0, 2.0, 1000.0]).numpy().round(3)
-        array([1.   , 0.309, 0.013], dtype=float32)
     """
 
     __slots__ = ()

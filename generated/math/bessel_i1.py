@@ -18,19 +18,6 @@ class BesselI1(support.SingleOutputOp[support.D]):
 
     It is odd, and is the derivative of BesselI0. It grows almost like $e^{|x|}$, so use
     BesselI1e for large arguments.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $I_1(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> BesselI1.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
-        array([-0.565,  0.   ,  1.591], dtype=float32)
     """
 
     __slots__ = ()

@@ -16,19 +16,6 @@ class BesselI1e(support.SingleOutputOp[support.D]):
 
     The result has the sign of `x` and never overflows. Dividing it by BesselI0e gives the
     ratio $I_1(x) / I_0(x)$ for arguments of any size.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $e^{-|x|} I_1(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> BesselI1e.create(scope, [-2.0, 0.0, 1000.0]).numpy().round(3)
-        array([-0.215,  0.   ,  0.013], dtype=float32)
     """
 
     __slots__ = ()

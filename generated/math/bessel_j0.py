@@ -18,19 +18,6 @@ class BesselJ0(support.SingleOutputOp[support.D]):
 
     It is even, starts at 1, and oscillates with an amplitude that falls like
     $1 / \sqrt{x}$. Its derivative is minus BesselJ1.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $J_0(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> BesselJ0.create(scope, [0.0, 1.0, 4.0]).numpy().round(3)
-        array([ 1.   ,  0.765, -0.397], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,19 +18,6 @@ class BesselJ1(support.SingleOutputOp[support.D]):
 
     It is odd, leaves the origin with slope one half, and then oscillates about a quarter of
     a period behind BesselJ0.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $J_1(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> BesselJ1.create(scope, [0.0, 1.0, 4.0]).numpy().round(3)
-        array([ 0.   ,  0.44 , -0.066], dtype=float32)
     """
 
     __slots__ = ()

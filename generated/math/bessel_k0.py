@@ -18,19 +18,6 @@ class BesselK0(support.SingleOutputOp[support.D]):
 
     It decays a little faster than $e^{-x}$, so use BesselK0e where it would underflow. Its
     derivative is minus BesselK1.
-
-    Args:
-        x: Positive numbers. At zero and below, the result is `inf`.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $K_0(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> BesselK0.create(scope, [0.0, 1.0, 2.0]).numpy().round(3)
-        array([  inf, 0.421, 0.114], dtype=float32)
     """
 
     __slots__ = ()

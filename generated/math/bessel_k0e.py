@@ -16,19 +16,6 @@ class BesselK0e(support.SingleOutputOp[support.D]):
 
     For large arguments the result approaches $\sqrt{\pi / (2x)}$ from below, long after
     BesselK0 has underflowed to zero.
-
-    Args:
-        x: Positive numbers. At zero and below, the result is `inf`.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $e^x K_0(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> BesselK0e.create(scope, [1.0, 2.0, 1000.0]).numpy().round(3)
-        array([1.144, 0.842, 0.04 ], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,19 +18,6 @@ class BesselK1(support.SingleOutputOp[support.D]):
 
     It is close to $1 / x$ near the origin and decays exponentially, so use BesselK1e where
     it would underflow.
-
-    Args:
-        x: Positive numbers. At zero and below, the result is `inf`.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $K_1(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> BesselK1.create(scope, [0.5, 1.0, 2.0]).numpy().round(3)
-        array([1.656, 0.602, 0.14 ], dtype=float32)
     """
 
     __slots__ = ()

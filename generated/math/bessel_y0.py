@@ -16,19 +16,6 @@ class BesselY0(support.SingleOutputOp[support.D]):
 
     It solves the same equation as BesselJ0, $x y'' + y' + x y = 0$, but falls like
     $\frac{2}{\pi} \ln x$ toward the origin. Its derivative is minus BesselY1.
-
-    Args:
-        x: Positive numbers. At zero and below, the result is `-inf`.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $Y_0(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> BesselY0.create(scope, [0.0, 1.0, 4.0]).numpy().round(3)
-        array([  -inf,  0.088, -0.017], dtype=float32)
     """
 
     __slots__ = ()

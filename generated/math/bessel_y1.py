@@ -16,19 +16,6 @@ class BesselY1(support.SingleOutputOp[support.D]):
 
     It solves the same equation as BesselJ1, $x^2 y'' + x y' + (x^2 - 1) y = 0$, but has a
     pole like $-2 / (\pi x)$ at the origin.
-
-    Args:
-        x: Positive numbers. At zero and below, the result is `-inf`.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $Y_1(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> BesselY1.create(scope, [0.5, 1.0, 4.0]).numpy().round(3)
-        array([-1.471, -0.781,  0.398], dtype=float32)
     """
 
     __slots__ = ()

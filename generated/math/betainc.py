@@ -25,27 +25,6 @@ class Betainc(support.SingleOutputOp[support.D]):
 
     This is the probability that a beta variable is at most $x$. It is 1 if `a` alone is
     zero, 0 if `b` alone is, and NaN if either is negative. Only `x` has a gradient.
-
-    Args:
-        a: The first shape parameter; a larger one moves probability toward 1.
-            A tensor of float32 or float64.
-        b: The second shape parameter; a larger one moves probability toward 0.
-            A tensor with the dtype of `a`.
-        x: Where the integral ends, from 0 to 1. Any other value gives NaN.
-            A tensor with the dtype of `a`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        $I_x(a, b)$, in the shape of the inputs that are not scalars.
-        A tensor with the dtype of `a`.
-
-    Raises:
-        InvalidArgumentError: Two inputs that are not scalars differ in shape.
-        UnimplementedError: A gradient is needed for `a` or `b`.
-
-    Examples:
-        >>> Betainc.create(scope, 2.0, 3.0, [0.0, 0.4, 1.0]).numpy().round(3)
-        array([0.   , 0.525, 1.   ], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,31 +18,6 @@ class Bincount(support.SingleOutputOp[support.D]):
     Bin $i$ holds the number of elements of `arr` that equal $i$, or the sum of their
     weights. The result has the dtype of `weights`, even when that is empty. DenseBincount
     can count each row of a matrix apart.
-
-    Args:
-        arr: Integers that are not negative, in any shape.
-            A tensor of int32.
-        size: The number of bins: a scalar. Values of `size` or more are ignored.
-            A tensor of int32.
-        weights: What each element of `arr` adds to its bin. Pass an empty tensor to
-            add 1.
-            A tensor of int32, int64, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `bins`.
-        A vector of `size` counts or sums.
-        A tensor with the dtype of `weights`.
-
-    Raises:
-        InvalidArgumentError: A value or `size` is negative.
-        InvalidArgumentError: `weights` is not empty and differs in shape from the
-            values.
-
-    Examples:
-        >>> Bincount.create(scope, [1, 1, 3, 9], 4, np.int32([])).numpy()
-        array([0, 2, 0, 1], dtype=int32)
-        >>> Bincount.create(scope, [1, 1, 3], 4, [0.5, 0.25, 2.0]).numpy()
-        array([0.  , 0.75, 0.  , 2.  ], dtype=float32)
     """
 
     __slots__ = ()

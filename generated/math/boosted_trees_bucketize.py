@@ -15,27 +15,6 @@ class BoostedTreesBucketize(support.ListOutputOp[np.int32]):
     Each boundary is the upper end of a bucket, and belongs to it. A value above the last
     boundary goes to the last bucket too. NaN, and any value of a feature without
     boundaries, goes to bucket 0. Models made with TensorFlow Transform use this op.
-
-    Args:
-        float_values: The values of each feature, as a vector or a column.
-            A list of tensors of float32.
-        bucket_boundaries: The boundaries of each feature, as a vector in ascending
-            order.
-            A list of tensors of float32.
-
-    Returns:
-        The op, which is a sequence over its output `buckets`.
-        For each feature, a vector with the bucket of each value.
-        A list of tensors of int32.
-
-    Raises:
-        InvalidArgumentError: A feature has several columns, or its boundaries are
-            not sorted.
-
-    Examples:
-        >>> (buckets,) = BoostedTreesBucketize.create(scope, [[-5, 1, 2, 99]], [[0, 1, 9]])
-        >>> buckets.numpy()
-        array([0, 1, 2, 2], dtype=int32)
     """
 
     __slots__ = ()

@@ -20,24 +20,6 @@ class Bucketize(support.SingleOutputOp[np.int32]):
     everything below the first boundary, a value on a boundary belongs to the bucket above
     it, and NaN goes to the last bucket. The boundaries are float32, and integers are
     rounded to float32 to be compared with them.
-
-    Args:
-        input: The values, in any shape.
-            A tensor of int32, int64, float32 or float64.
-        boundaries: Where one bucket ends and the next begins, in ascending order.
-            A list of floats.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A bucket from 0 to `len(boundaries)` for each value.
-        A tensor of int32.
-
-    Raises:
-        InvalidArgumentError: `boundaries` is not sorted.
-
-    Examples:
-        >>> Bucketize.create(scope, [-5, 0, 7, 10, 150], [0, 10, 100]).numpy()
-        array([0, 1, 1, 2, 3], dtype=int32)
     """
 
     __slots__ = ()

@@ -26,30 +26,6 @@ class Cast(support.SingleOutputOp[support.D]):
 
     A gradient flows only between floating and complex dtypes. For text, use AsString and
     StringToNumber; to reinterpret the bytes, use Bitcast.
-
-    Args:
-        x: The tensor to convert.
-            A tensor of any dtype.
-        DstT: The dtype to convert to.
-            A dtype.
-        Truncate: Whether a float drops the mantissa bits that a narrower one lacks,
-            instead of rounding to the nearest.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The converted values, in the same shape.
-        A tensor with the dtype of `DstT`.
-
-    Raises:
-        UnimplementedError: One of the two dtypes is string, variant or resource,
-            and the other is not the same.
-
-    Examples:
-        >>> Cast.create(scope, [1.9, -1.9], np.int32).numpy()
-        array([ 1, -1], dtype=int32)
-        >>> Cast.create(scope, [0, 3, 300], np.uint8).numpy()
-        array([ 0,  3, 44], dtype=uint8)
     """
 
     __slots__ = ()

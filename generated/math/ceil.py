@@ -16,19 +16,6 @@ class Ceil(support.SingleOutputOp[support.D]):
 
     The result is still a float; Cast makes an integer of it. Infinities and NaN stay as
     they are. No gradient flows through.
-
-    Args:
-        x: The numbers to round.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The smallest integers not below `x`, as floats.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Ceil.create(scope, [-1.7, 0.2, 3.0]).numpy()
-        array([-1.,  1.,  3.], dtype=float32)
     """
 
     __slots__ = ()

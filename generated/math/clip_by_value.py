@@ -43,30 +43,6 @@ class ClipByValue(support.SingleOutputOp[support.D]):
 
     The gradient goes to whichever input an element came from, and to `t` where it lies
     exactly on a bound.
-
-    Args:
-        t: The values to clip.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        clip_value_min: The lower bound: a scalar, or one for each element of `t`.
-            A tensor with the dtype of `t`.
-        clip_value_max: The upper bound: a scalar, or one for each element of `t`.
-            A tensor with the dtype of `t`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The clipped values, shaped like `t`.
-        A tensor with the dtype of `t`.
-
-    Raises:
-        InvalidArgumentError: A bound is neither a scalar nor shaped like `t`.
-            Bounds do not broadcast.
-
-    Examples:
-        >>> ClipByValue.create(scope, [-5, 2, 9], 0, 6).numpy()
-        array([0, 2, 6], dtype=int32)
     """
 
     __slots__ = ()

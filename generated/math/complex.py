@@ -23,27 +23,6 @@ class Complex(support.SingleOutputOp[support.D]):
 
     Each part is stored as it is, so an infinite one does not turn the other into NaN, as
     `real + 1j * imag` would. Real and Imag take the result apart again.
-
-    Args:
-        real: The real parts.
-            A tensor of float32 or float64.
-        imag: The imaginary parts, broadcast with `real`.
-            A tensor with the dtype of `real`.
-        Tout: The dtype of the result. Pass complex128 to keep the precision of
-            float64 parts.
-            A dtype: complex64 or complex128. Default: complex64.
-
-    Returns:
-        The op, which can stand for its output `out`.
-        The complex numbers, in the broadcast shape.
-        A tensor with the dtype of `Tout`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Complex.create(scope, [1.0, 2.0], -3.0).numpy()
-        array([1.-3.j, 2.-3.j], dtype=complex64)
     """
 
     __slots__ = ()

@@ -18,22 +18,6 @@ class ComplexAbs(support.SingleOutputOp[support.D]):
 
     Computes $|a + bi| = \sqrt{a^2 + b^2}$, without overflowing in the squares. This is what
     `abs(x)` does on a complex operand. The gradient at 0 is 0.
-
-    Args:
-        x: The complex numbers.
-            A tensor of complex64 or complex128.
-        Tout: The dtype of the result. Pass float64 to keep the precision of
-            complex128.
-            A dtype: float32 or float64. Default: float32.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        Their distances from 0, as real numbers.
-        A tensor with the dtype of `Tout`.
-
-    Examples:
-        >>> ComplexAbs.create(scope, [3 + 4j, -2j]).numpy()
-        array([5., 2.], dtype=float32)
     """
 
     __slots__ = ()

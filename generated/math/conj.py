@@ -16,22 +16,6 @@ class Conj(support.SingleOutputOp[support.D]):
 
     It turns $a + bi$ into $a - bi$, its mirror image in the real axis. ConjugateTranspose
     does this while it reorders axes.
-
-    Args:
-        input: The complex numbers.
-            A tensor of complex64, complex128 or variant.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Their conjugates, in the same shape.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        UnimplementedError: `input` holds variants.
-
-    Examples:
-        >>> Conj.create(scope, [1 + 2j, 3 - 4j]).numpy()
-        array([1.-2.j, 3.+4.j], dtype=complex64)
     """
 
     __slots__ = ()

@@ -16,20 +16,6 @@ class Cos(support.SingleOutputOp[support.D]):
 
     A real angle gives a value in `[-1, 1]`, and an infinite one gives NaN. Multiply degrees
     by $\pi / 180$ first.
-
-    Args:
-        x: Angles in radians.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\cos x$, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Cos.create(scope, [0.0, np.pi / 3, np.pi]).numpy().round(3)
-        array([ 1. ,  0.5, -1. ], dtype=float32)
     """
 
     __slots__ = ()

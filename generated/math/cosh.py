@@ -12,24 +12,10 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Cosh(support.SingleOutputOp[support.D]):
-    r"""Takes the hyperbolic cosine of each element.
+    """Takes the hyperbolic cosine of each element.
 
     Computes $y = (e^x + e^{-x}) / 2$, which is at least 1 for a real `x`. It overflows to
     infinity beyond about ±89.4 in float32.
-
-    Args:
-        x: Numbers, real or complex.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\cosh x$, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Cosh.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
-        array([1.543, 1.   , 3.762], dtype=float32)
     """
 
     __slots__ = ()

@@ -34,25 +34,6 @@ class Cross(support.SingleOutputOp[support.D]):
 
     The result is perpendicular to both vectors by the right-hand rule, and its length is
     the area of the parallelogram that they span.
-
-    Args:
-        a: Vectors along the last axis, whose size must be 3.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        b: More vectors, shaped like `a`.
-            A tensor with the dtype of `a`.
-
-    Returns:
-        The op, which can stand for its output `product`.
-        The cross products, shaped like `a`.
-        A tensor with the dtype of `a`.
-
-    Raises:
-        InvalidArgumentError: The shapes differ, or the last size is not 3.
-
-    Examples:
-        >>> Cross.create(scope, [2, 0, 0], [0, 3, 0]).numpy()
-        array([0, 0, 6], dtype=int32)
     """
 
     __slots__ = ()

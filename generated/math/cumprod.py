@@ -31,34 +31,6 @@ class Cumprod(support.SingleOutputOp[support.D]):
 
     The gradient uses no division, so it is exact where `x` holds zeros. It takes $\log_2 n$
     passes for an axis of length $n$, or 31 if a graph does not know that length.
-
-    Args:
-        x: A tensor of rank 1 or more.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        axis: The axis to run along, a scalar. A negative one counts from the end.
-            A tensor of int32 or int64.
-        exclusive: Whether each product leaves out its own element, so that the
-            first is 1.
-            A bool. Default: False.
-        reverse: Whether to start at the end of the axis.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `out`.
-        The product so far at each position, shaped like `x`.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
-
-    Examples:
-        >>> Cumprod.create(scope, [2, 3, 4], 0).numpy()
-        array([ 2,  6, 24], dtype=int32)
-        >>> Cumprod.create(scope, [2, 3, 4], 0, exclusive=True, reverse=True).numpy()
-        array([12,  4,  1], dtype=int32)
     """
 
     __slots__ = ()

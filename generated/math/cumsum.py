@@ -28,34 +28,6 @@ class Cumsum(support.SingleOutputOp[support.D]):
 
     With `exclusive`, lengths become the offsets at which their rows start. The result keeps
     the dtype of `x`, so integers wrap around; float16 and bfloat16 are added in float32.
-
-    Args:
-        x: A tensor of rank 1 or more.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        axis: The axis to run along, a scalar. A negative one counts from the end.
-            A tensor of int32 or int64.
-        exclusive: Whether each sum leaves out its own element, so that the first is
-            0.
-            A bool. Default: False.
-        reverse: Whether to start at the end of the axis.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `out`.
-        The sum so far at each position, shaped like `x`.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
-
-    Examples:
-        >>> Cumsum.create(scope, [1, 2, 3], 0).numpy()
-        array([1, 3, 6], dtype=int32)
-        >>> Cumsum.create(scope, [1, 2, 3], 0, exclusive=True, reverse=True).numpy()
-        array([5, 3, 0], dtype=int32)
     """
 
     __slots__ = ()

@@ -21,29 +21,6 @@ class CumulativeLogsumexp(support.SingleOutputOp[support.D]):
     The exponentials are never formed, so log-probabilities far below what Exp can represent
     still add up correctly. An element of `-inf` adds nothing, and a NaN makes every later
     total NaN.
-
-    Args:
-        x: A tensor of rank 1 or more.
-            A tensor of float16, bfloat16, float32 or float64.
-        axis: The axis to run along, a scalar. A negative one counts from the end.
-            A tensor of int32 or int64.
-        exclusive: Whether each total leaves out its own element, so that the first
-            is `-inf`.
-            A bool. Default: False.
-        reverse: Whether to start at the end of the axis.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `out`.
-        The total so far at each position, shaped like `x`.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `axis` is not a scalar in `[-rank, rank)`.
-
-    Examples:
-        >>> CumulativeLogsumexp.create(scope, np.full(3, -1000.0), 0).numpy().round(3)
-        array([-1000.   ,  -999.307,  -998.901])
     """
 
     __slots__ = ()

@@ -18,19 +18,6 @@ class Dawsn(support.SingleOutputOp[support.D]):
 
     It is odd, peaks at about 0.541 near $x = 0.924$, and then falls like $1 / (2x)$.
     Neither factor is formed, so nothing overflows.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $D(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Dawsn.create(scope, [-1.0, 0.0, 0.924, 50.0]).numpy().round(3)
-        array([-0.538,  0.   ,  0.541,  0.01 ], dtype=float32)
     """
 
     __slots__ = ()

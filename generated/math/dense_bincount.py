@@ -24,38 +24,6 @@ class DenseBincount(support.SingleOutputOp[support.D]):
     Bin $i$ holds the number of elements that equal $i$, or the sum of their weights. With
     rows of token ids as `input`, the result is a bag of words for each row. It has the
     dtype of `weights`, even when that is empty.
-
-    Args:
-        input: A vector or a matrix of integers that are not negative.
-            A tensor of int32 or int64.
-        size: The number of bins: a scalar. Values of `size` or more are ignored.
-            A tensor with the dtype of `input`.
-        weights: What each element of `input` adds to its bin. Pass an empty tensor
-            to add 1.
-            A tensor of int32, int64, float32 or float64.
-        binary_output: Whether a bin only says if its value occurs, by 1 or 0. The
-            weights are then ignored.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `size` bins, for each row if `input` is a matrix.
-        A tensor with the dtype of `weights`.
-
-    Raises:
-        InvalidArgumentError: A value or `size` is negative.
-        InvalidArgumentError: `weights` is not empty and differs in shape from the
-            values.
-        InvalidArgumentError: `input` has more than two axes.
-
-    Examples:
-        >>> tokens, no_weights = [[0, 2, 2], [1, 1, 1]], np.int32([])
-        >>> DenseBincount.create(scope, tokens, 3, no_weights).numpy()
-        array([[1, 0, 2],
-               [0, 3, 0]], dtype=int32)
-        >>> DenseBincount.create(scope, tokens, 3, no_weights, binary_output=True).numpy()
-        array([[1, 0, 1],
-               [0, 1, 0]], dtype=int32)
     """
 
     __slots__ = ()

@@ -18,19 +18,6 @@ class Digamma(support.SingleOutputOp[support.D]):
 
     It approaches $\ln x$ for large arguments. Zero gives `-inf`, and the poles at the
     negative integers give NaN.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\psi(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Digamma.create(scope, [1.0, 2.0, -1.0]).numpy().round(3)
-        array([-0.577,  0.423,    nan], dtype=float32)
     """
 
     __slots__ = ()

@@ -34,26 +34,6 @@ class Div(support.SingleOutputOp[support.D]):
 
     Floats and complex numbers divide as in RealDiv. Integers divide as in C, so `-7` by `2`
     is `-3`, where Python's `//` and FloorDiv give `-4`. Mod gives the matching remainder.
-
-    Args:
-        x: The dividends.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128.
-        y: The divisors, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The quotients, in the dtype of the inputs.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `y` is an integer tensor that holds a 0.
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Div.create(scope, [7, -7], 2).numpy()
-        array([ 3, -3], dtype=int32)
     """
 
     __slots__ = ()

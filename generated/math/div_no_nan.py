@@ -26,25 +26,6 @@ class DivNoNan(support.SingleOutputOp[support.D]):
 
     It suits an average whose count may be zero. Where `y` is 0 the result is 0 whatever `x`
     holds, and so are both gradients. Xdivy tests the dividend instead.
-
-    Args:
-        x: The dividends.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        y: The divisors, broadcast with `x`. They may hold zeros.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        `x / y`, or 0 where `y` is 0.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> DivNoNan.create(scope, [6.0, 6.0, 0.0], [4.0, 0.0, 0.0]).numpy()
-        array([1.5, 0. , 0. ], dtype=float32)
     """
 
     __slots__ = ()

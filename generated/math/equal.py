@@ -17,30 +17,6 @@ class Equal(support.SingleOutputOp[np.bool]):
     by byte. For floats that were computed in different ways, see ApproximateEqual.
 
     The `==` operator is not this op: it tells whether two operands are the same tensor.
-
-    Args:
-        x: The left sides.
-            A tensor of any dtype.
-        y: The right sides, broadcast with `x`.
-            A tensor with the dtype of `x`.
-        incompatible_shape_error: If false, shapes that do not broadcast give the
-            scalar `False` instead of an error.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        True where the two are equal.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast, and
-            `incompatible_shape_error` is true.
-
-    Examples:
-        >>> Equal.create(scope, [1, 2, 1], 1).numpy()
-        array([ True, False,  True])
-        >>> Equal.create(scope, [1, 2], [1, 2, 3], incompatible_shape_error=False).numpy()
-        array(False)
     """
 
     __slots__ = ()

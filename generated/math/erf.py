@@ -18,19 +18,6 @@ class Erf(support.SingleOutputOp[support.D]):
 
     A standard normal variable is below $x$ with probability
     $(1 + \operatorname{erf}(x / \sqrt{2})) / 2$, which is the gate in the GELU activation.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        A value from -1 to 1 for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Erf.create(scope, [-1.0, 0.0, 0.5, 3.0]).numpy().round(3)
-        array([-0.843,  0.   ,  0.52 ,  1.   ], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,19 +18,6 @@ class Erfc(support.SingleOutputOp[support.D]):
 
     The tail is computed directly, so it keeps its precision for large `x`, where
     subtracting Erf from 1 would give zero.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        A value from 2 down to 0 for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Erfc.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
-        array([1.843, 1.   , 0.005], dtype=float32)
     """
 
     __slots__ = ()

@@ -15,19 +15,6 @@ class Erfinv(support.SingleOutputOp[support.D]):
     """Computes the inverse error function.
 
     The ends of the interval give `-inf` and `inf`, and anything beyond them gives NaN.
-
-    Args:
-        x: Values from -1 to 1.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The argument at which Erf takes each value.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Erfinv.create(scope, [-0.5, 0.0, 0.9, 1.0]).numpy().round(3)
-        array([-0.477,  0.   ,  1.163,    inf], dtype=float32)
     """
 
     __slots__ = ()

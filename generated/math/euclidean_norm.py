@@ -29,31 +29,6 @@ class EuclideanNorm(support.SingleOutputOp[support.D]):
     The result keeps the dtype of `input`. A complex one has no imaginary part. An integer
     one is rounded down, and is right only if the sum of squares fits the dtype. The
     gradient of a vector of zeros is 0, not NaN.
-
-    Args:
-        input: The tensor to reduce.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        reduction_indices: An axis, or a vector of them. A negative one counts from
-            the end, and an empty vector combines nothing.
-            A tensor of int32 or int64.
-        keep_dims: Whether the reduced axes stay with size 1, so that the result
-            broadcasts with `input`.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The lengths, shaped like `input` without the reduced axes.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
-
-    Examples:
-        >>> EuclideanNorm.create(scope, [[3.0, -4.0], [5.0, 12.0]], 1).numpy()
-        array([ 5., 13.], dtype=float32)
     """
 
     __slots__ = ()

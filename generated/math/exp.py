@@ -17,20 +17,6 @@ class Exp(support.SingleOutputOp[support.D]):
     Computes $y = e^x$. The result overflows to infinity above about 88.7 in float32 and
     709.8 in float64, and `-inf` gives 0. For a complex number,
     $e^{a + bi} = e^a (\cos b + i \sin b)$.
-
-    Args:
-        x: The exponents.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The powers of e, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Exp.create(scope, [0.0, 1.0, -np.inf]).numpy().round(3)
-        array([1.   , 2.718, 0.   ], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,19 +18,6 @@ class Expint(support.SingleOutputOp[support.D]):
 
     The pole at $t = 0$ is crossed by taking Cauchy's principal value. Zero gives `-inf`; a
     negative or infinite argument gives NaN.
-
-    Args:
-        x: Positive numbers.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\operatorname{Ei}(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Expint.create(scope, [0.1, 1.0, 2.0]).numpy().round(3)
-        array([-1.623,  1.895,  4.954], dtype=float32)
     """
 
     __slots__ = ()

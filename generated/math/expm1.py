@@ -16,22 +16,6 @@ class Expm1(support.SingleOutputOp[support.D]):
 
     Near 0, Exp gives a number so close to 1 that subtracting 1 leaves few correct digits or
     none. This op keeps them all. Log1p is its inverse.
-
-    Args:
-        x: The exponents.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $e^x - 1$, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Expm1.create(scope, [1e-10]).numpy()
-        array([1.e-10], dtype=float32)
-        >>> (Exp.create(scope, [1e-10]) - 1).numpy()
-        array([0.], dtype=float32)
     """
 
     __slots__ = ()

@@ -16,19 +16,6 @@ class Floor(support.SingleOutputOp[support.D]):
 
     A negative number moves away from zero, unlike in a Cast to an integer. The result is
     still a float, and infinities and NaN stay as they are. No gradient flows through.
-
-    Args:
-        x: The numbers to round.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The largest integers not above `x`, as floats.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Floor.create(scope, [-1.7, 0.2, 3.0]).numpy()
-        array([-2.,  0.,  3.], dtype=float32)
     """
 
     __slots__ = ()

@@ -37,26 +37,6 @@ class FloorDiv(support.SingleOutputOp[support.D]):
     Floats are first divided in their own precision and then rounded down, so `1.0` by `0.1`
     is 10, where Python's `//` gives 9. Each part of a complex quotient is rounded on its
     own. No gradient flows through.
-
-    Args:
-        x: The dividends.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128.
-        y: The divisors, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The largest integers that do not exceed `x / y`.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `y` is an integer tensor that holds a 0.
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> FloorDiv.create(scope, [7, -7], 2).numpy()
-        array([ 3, -4], dtype=int32)
     """
 
     __slots__ = ()

@@ -35,26 +35,6 @@ class FloorMod(support.SingleOutputOp[support.D]):
     $$z = x - y \lfloor x / y \rfloor$$
 
     A positive `y` therefore wraps any `x` into `[0, y)`. A float divisor of 0 gives NaN.
-
-    Args:
-        x: The dividends.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        y: The divisors, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        What FloorDiv leaves over.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `y` is an integer tensor that holds a 0.
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> FloorMod.create(scope, [7, -7, 7], [3, 3, -3]).numpy()
-        array([ 1,  2, -2], dtype=int32)
     """
 
     __slots__ = ()

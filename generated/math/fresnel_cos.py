@@ -18,19 +18,6 @@ class FresnelCos(support.SingleOutputOp[support.D]):
 
     It is odd, and oscillates ever more tightly around one half as `x` grows. Plotted
     against FresnelSin it draws the Euler spiral.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $C(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> FresnelCos.create(scope, [-1.0, 0.0, 2.0, 100.0]).numpy().round(3)
-        array([-0.78 ,  0.   ,  0.488,  0.5  ], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,19 +18,6 @@ class FresnelSin(support.SingleOutputOp[support.D]):
 
     It is odd, leaves the origin like $\pi x^3 / 6$, and has the same limit of one half as
     FresnelCos.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $S(x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> FresnelSin.create(scope, [-1.0, 0.0, 2.0, 100.0]).numpy().round(3)
-        array([-0.438,  0.   ,  0.343,  0.497], dtype=float32)
     """
 
     __slots__ = ()

@@ -32,25 +32,6 @@ class GreaterEqual(support.SingleOutputOp[np.bool]):
 
     This is what `x >= y` does on operands. Every comparison with NaN is false, so it is not
     quite the opposite of Less.
-
-    Args:
-        x: The left sides.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        y: The right sides, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        True where `x >= y`.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> GreaterEqual.create(scope, [0.2, 0.5, np.nan], 0.5).numpy()
-        array([False,  True, False])
     """
 
     __slots__ = ()

@@ -26,32 +26,6 @@ class HistogramFixedWidth(support.SingleOutputOp[support.D]):
     `value_range` is cut into `nbins` intervals, each closed at its lower end. Values
     outside the range are counted in the first or last bin, so the counts always add up to
     the number of values.
-
-    Args:
-        values: The values to count, in any shape.
-            A tensor of int32, int64, float32 or float64.
-        value_range: Two elements: where the first bin starts and where the last one
-            ends.
-            A tensor with the dtype of `values`.
-        nbins: The number of bins: a positive scalar.
-            A tensor of int32.
-        dtype: The dtype of the counts.
-            A dtype: int32 or int64. Default: int32.
-
-    Returns:
-        The op, which can stand for its output `out`.
-        A vector of `nbins` counts.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `value_range` is not two finite values of which the
-            first is lower.
-        InvalidArgumentError: `nbins` is not positive, or a value is NaN.
-
-    Examples:
-        >>> values = [-1.0, 0.0, 1.5, 2.0, 4.0, 15.0]
-        >>> HistogramFixedWidth.create(scope, values, [0.0, 4.0], 4).numpy()
-        array([2, 1, 1, 2], dtype=int32)
     """
 
     __slots__ = ()

@@ -26,25 +26,6 @@ class Igamma(support.SingleOutputOp[support.D]):
 
     This is the probability that a gamma variable of shape $a$ is at most $x$. It is 0
     wherever `x` is, whatever `a` holds. Igammac gives the rest of the probability.
-
-    Args:
-        a: The shape parameter, which must be positive; otherwise the result is
-            NaN.
-            A tensor of float16, bfloat16, float32 or float64.
-        x: Where the integral is cut. A negative value gives NaN.
-            A tensor with the dtype of `a`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        $P(a, x)$, from 0 to 1, in the shape to which the inputs broadcast.
-        A tensor with the dtype of `a`.
-
-    Raises:
-        InvalidArgumentError: The shapes of the inputs do not broadcast.
-
-    Examples:
-        >>> Igamma.create(scope, 2.0, [0.0, 1.0, 5.0]).numpy().round(3)
-        array([0.   , 0.264, 0.96 ], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,31 +18,11 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class IgammaGradA(support.SingleOutputOp[support.D]):
-    r"""Computes the derivative of Igamma with respect to its shape parameter.
+    """Computes the derivative of Igamma with respect to its shape parameter.
 
     The gradients of Igamma and Igammac are built on it, since no other op can express it.
     It is never positive: a larger shape moves probability beyond `x`. Only `x` has a
     gradient in turn.
-
-    Args:
-        a: The shape parameter, which must be positive; otherwise the result is
-            NaN.
-            A tensor of float32 or float64.
-        x: Where the integral is cut. A negative value gives NaN.
-            A tensor with the dtype of `a`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        $\partial P(a, x) / \partial a$, in the shape to which the inputs broadcast.
-        A tensor with the dtype of `a`.
-
-    Raises:
-        InvalidArgumentError: The shapes of the inputs do not broadcast.
-        UnimplementedError: A gradient is needed for `a`.
-
-    Examples:
-        >>> IgammaGradA.create(scope, 2.0, [0.0, 1.0, 5.0]).numpy().round(3)
-        array([ 0.   , -0.276, -0.056], dtype=float32)
     """
 
     __slots__ = ()

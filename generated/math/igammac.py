@@ -26,25 +26,6 @@ class Igammac(support.SingleOutputOp[support.D]):
 
     It equals one minus Igamma, but keeps its precision far out in the tail. The p-value of
     a chi-squared statistic $s$ with $k$ degrees of freedom is $Q(k/2, s/2)$.
-
-    Args:
-        a: The shape parameter, which must be positive; otherwise the result is
-            NaN.
-            A tensor of float16, bfloat16, float32 or float64.
-        x: Where the integral is cut. A negative value gives NaN.
-            A tensor with the dtype of `a`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        $Q(a, x)$, from 1 down to 0, in the shape to which the inputs broadcast.
-        A tensor with the dtype of `a`.
-
-    Raises:
-        InvalidArgumentError: The shapes of the inputs do not broadcast.
-
-    Examples:
-        >>> Igammac.create(scope, 1 / 2, [3.841 / 2, 6.635 / 2]).numpy().round(3)
-        array([0.05, 0.01], dtype=float32)
     """
 
     __slots__ = ()

@@ -17,22 +17,6 @@ class Imag(support.SingleOutputOp[support.D]):
     """Takes the imaginary part of each complex number.
 
     It gives the real number $b$ for $a + bi$, in a new array.
-
-    Args:
-        input: The complex numbers.
-            A tensor of complex64 or complex128.
-        Tout: The dtype of the result. Pass float64 to keep the precision of
-            complex128.
-            A dtype: float32 or float64. Default: float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The imaginary parts, in the same shape.
-        A tensor with the dtype of `Tout`.
-
-    Examples:
-        >>> Imag.create(scope, [1 + 2j, 3 - 4j]).numpy()
-        array([ 2., -4.], dtype=float32)
     """
 
     __slots__ = ()

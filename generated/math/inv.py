@@ -16,23 +16,6 @@ class Inv(support.SingleOutputOp[support.D]):
 
     It computes exactly what Reciprocal does. It is not the inverse of a matrix, which is
     MatrixInverse, nor of bits, which is Invert.
-
-    Args:
-        x: The divisors.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
-            float64, complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        `1 / x`, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `x` is an integer tensor that holds a 0.
-
-    Examples:
-        >>> Inv.create(scope, [2.0, -8.0]).numpy()
-        array([ 0.5  , -0.125], dtype=float32)
     """
 
     __slots__ = ()

@@ -25,25 +25,6 @@ class InvGrad(support.SingleOutputOp[support.D]):
     r"""Computes the gradient of Inv from its output.
 
     Computes $z = -dy \cdot y^2$, exactly as ReciprocalGrad does.
-
-    Args:
-        y: The output of Inv.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        dy: The gradient for that output, shaped like `y`.
-            A tensor with the dtype of `y`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The gradient for the input of Inv.
-        A tensor with the dtype of `y`.
-
-    Raises:
-        InvalidArgumentError: `y` and `dy` differ in shape.
-
-    Examples:
-        >>> InvGrad.create(scope, [0.5, 3.0], [1.0, 2.0]).numpy()
-        array([ -0.25, -18.  ], dtype=float32)
     """
 
     __slots__ = ()

@@ -17,19 +17,6 @@ class IsFinite(support.SingleOutputOp[np.bool]):
 
     Use it as the condition of SelectV2 to replace such values. To raise an error on them
     instead, use CheckNumerics.
-
-    Args:
-        x: The floats to test.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        True for each ordinary number.
-        A tensor of bool.
-
-    Examples:
-        >>> IsFinite.create(scope, [1.0, np.inf, np.nan]).numpy()
-        array([ True, False, False])
     """
 
     __slots__ = ()

@@ -17,19 +17,6 @@ class IsInf(support.SingleOutputOp[np.bool]):
 
     Both `inf` and `-inf` count, and NaN does not. An infinity usually comes from an
     overflow or from a division by 0.
-
-    Args:
-        x: The floats to test.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        True for each infinity.
-        A tensor of bool.
-
-    Examples:
-        >>> IsInf.create(scope, [1.0, -np.inf, np.nan]).numpy()
-        array([False,  True, False])
     """
 
     __slots__ = ()

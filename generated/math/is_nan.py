@@ -17,19 +17,6 @@ class IsNan(support.SingleOutputOp[np.bool]):
 
     NaN is the result of an undefined operation, such as `0 / 0` or `inf - inf`. Equal
     cannot find it, since it does not equal itself.
-
-    Args:
-        x: The floats to test.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        True for each NaN.
-        A tensor of bool.
-
-    Examples:
-        >>> IsNan.create(scope, [1.0, np.inf, np.nan]).numpy()
-        array([False, False,  True])
     """
 
     __slots__ = ()

@@ -17,19 +17,6 @@ class Lgamma(support.SingleOutputOp[support.D]):
     For an integer $n$, $\Gamma(n + 1) = n!$, so this gives logarithms of factorials and
     binomial coefficients that would themselves overflow. Zero and the negative integers are
     poles, and give `inf`.
-
-    Args:
-        x: Real numbers of either sign.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\ln |\Gamma(x)|$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Lgamma.create(scope, [0.0, 0.5, 1.0, 5.0]).numpy().round(3)
-        array([  inf, 0.572, 0.   , 3.178], dtype=float32)
     """
 
     __slots__ = ()

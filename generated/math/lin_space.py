@@ -25,27 +25,6 @@ class LinSpace(support.SingleOutputOp[support.D]):
 
     Element `i` is `start + i * (stop - start) / (num - 1)`. Unlike in Range both ends are
     included, and exactly. A `num` of 1 gives `start` alone.
-
-    Args:
-        start: The first element, a scalar.
-            A tensor of float16, bfloat16, float32 or float64.
-        stop: The last element, a scalar. It may be below `start`.
-            A tensor with the dtype of `start`.
-        num: How many elements to make, a scalar.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A vector of length `num`.
-        A tensor with the dtype of `start`.
-
-    Raises:
-        InvalidArgumentError: `num` is below 1, or an input is not a scalar.
-        ResourceExhaustedError: The result would not fit in memory.
-
-    Examples:
-        >>> LinSpace.create(scope, 0.0, 1.0, 5).numpy()
-        array([0.  , 0.25, 0.5 , 0.75, 1.  ], dtype=float32)
     """
 
     __slots__ = ()

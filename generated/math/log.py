@@ -16,20 +16,6 @@ class Log(support.SingleOutputOp[support.D]):
 
     Computes $y = \ln x$. Zero gives `-inf` and a negative real number gives NaN. A complex
     number gives the principal value, whose imaginary part lies in $[-\pi, \pi]$.
-
-    Args:
-        x: Positive or complex numbers.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The logarithms to base e.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Log.create(scope, [1.0, 10.0, 0.0, -1.0]).numpy().round(3)
-        array([0.   , 2.303,  -inf,   nan], dtype=float32)
     """
 
     __slots__ = ()

@@ -12,24 +12,10 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Log1p(support.SingleOutputOp[support.D]):
-    r"""Computes `log(1 + x)`, accurately even for a tiny `x`.
+    """Computes `log(1 + x)`, accurately even for a tiny `x`.
 
     Adding 1 to a small number first would round most of its digits away. An `x` of -1 gives
     `-inf`, and a real one below that gives NaN. Expm1 is the inverse.
-
-    Args:
-        x: Numbers above -1, or complex ones.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\ln(1 + x)$, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Log1p.create(scope, [1e-10]).numpy()
-        array([1.e-10], dtype=float32)
     """
 
     __slots__ = ()

@@ -14,25 +14,6 @@ class LogicalAnd(support.SingleOutputOp[np.bool]):
 
     This is what `x & y` does on bool operands. Both inputs are always computed. To combine
     the elements of one tensor, use All.
-
-    Args:
-        x: The first conditions.
-            A tensor of bool.
-        y: The second conditions, broadcast with `x`.
-            A tensor of bool.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        True where both are.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> LogicalAnd.create(scope, [[False], [True]], [False, True]).numpy()
-        array([[False, False],
-               [False,  True]])
     """
 
     __slots__ = ()

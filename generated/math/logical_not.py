@@ -14,19 +14,6 @@ class LogicalNot(support.SingleOutputOp[np.bool]):
 
     This is what `~x` does on a bool operand. Numbers are not booleans here: compare
     them first, or flip their bits with Invert.
-
-    Args:
-        x: The conditions.
-            A tensor of bool.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        Their opposites, in the same shape.
-        A tensor of bool.
-
-    Examples:
-        >>> LogicalNot.create(scope, [True, False]).numpy()
-        array([False,  True])
     """
 
     __slots__ = ()

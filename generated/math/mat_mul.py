@@ -35,38 +35,6 @@ class MatMul(support.SingleOutputOp[support.D]):
     This is what `a @ b` does on operands of rank 2; BatchMatMulV3 takes stacks of matrices.
     The transposing attrs copy nothing and do not conjugate. float16 and bfloat16 are
     multiplied in float32, and integers wrap around when they overflow.
-
-    Args:
-        a: A matrix of shape `[m, k]`, or `[k, m]` with `transpose_a`.
-            A tensor of int32, int64, uint8, uint16, uint32, uint64, float16,
-            bfloat16, float32, float64, complex64 or complex128.
-        b: A matrix of shape `[k, n]`, or `[n, k]` with `transpose_b`.
-            A tensor with the dtype of `a`.
-        transpose_a: Whether to use the transpose of `a`.
-            A bool. Default: False.
-        transpose_b: Whether to use the transpose of `b`.
-            A bool. Default: False.
-        grad_a: Marks a product that is part of a gradient. It has no effect here.
-            A bool. Default: False.
-        grad_b: Marks a product that is part of a gradient. It has no effect here.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `product`.
-        A matrix of shape `[m, n]`. It holds zeros if `k` is 0.
-        A tensor with the dtype of `a`.
-
-    Raises:
-        InvalidArgumentError: An input is not a matrix, or the two sizes `k` differ.
-
-    Examples:
-        >>> a = [[1, 2], [3, 4]]
-        >>> MatMul.create(scope, a, [[10], [1]]).numpy()
-        array([[12],
-               [34]], dtype=int32)
-        >>> MatMul.create(scope, a, [[10], [1]], transpose_a=True).numpy()
-        array([[13],
-               [24]], dtype=int32)
     """
 
     __slots__ = ()

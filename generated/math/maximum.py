@@ -32,26 +32,6 @@ class Maximum(support.SingleOutputOp[support.D]):
 
     If either is NaN, so is the result. The gradient goes to the input that was picked, and
     to `x` where the two are equal. For the largest element of one tensor, see Max.
-
-    Args:
-        x: The first candidates.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        y: The second candidates, broadcast with `x`. A scalar acts as a lower
-            bound.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The larger of each pair.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Maximum.create(scope, [-2.0, 3.0, np.nan], 0.0).numpy()
-        array([ 0.,  3., nan], dtype=float32)
     """
 
     __slots__ = ()

@@ -23,30 +23,6 @@ class Min(support.SingleOutputOp[support.D]):
     A NaN among the elements makes the result NaN. Over no elements the result is `inf`, or
     the highest value of an integer dtype. Elements that tie for the smallest share the
     gradient equally. ArgMin gives the position instead.
-
-    Args:
-        input: The tensor to reduce.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64. A graph may hold qint8, qint16,
-            qint32, quint8 or quint16, which no kernel computes with.
-        reduction_indices: An axis, or a vector of them. A negative one counts from
-            the end, and an empty vector combines nothing.
-            A tensor of int32 or int64.
-        keep_dims: Whether the reduced axes stay with size 1, so that the result
-            broadcasts with `input`.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The smallest values, shaped like `input` without the reduced axes.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
-
-    Examples:
-        >>> Min.create(scope, [[1, 9, 3], [7, 5, 6]], 0).numpy()
-        array([1, 5, 3], dtype=int32)
     """
 
     __slots__ = ()

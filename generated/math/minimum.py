@@ -32,26 +32,6 @@ class Minimum(support.SingleOutputOp[support.D]):
 
     If either is NaN, so is the result. The gradient goes to the input that was picked, and
     to `x` where the two are equal. For the smallest element of one tensor, see Min.
-
-    Args:
-        x: The first candidates.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        y: The second candidates, broadcast with `x`. A scalar acts as an upper
-            bound.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The smaller of each pair.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Minimum.create(scope, [1, 5, 9], [4, 4, 10]).numpy()
-        array([1, 4, 9], dtype=int32)
     """
 
     __slots__ = ()

@@ -26,25 +26,6 @@ class Mod(support.SingleOutputOp[support.D]):
 
     This is `%` in C and the same op as TruncateMod. It is not Python's `%`, which is
     FloorMod. A float divisor of 0 gives NaN.
-
-    Args:
-        x: The dividends.
-            A tensor of int32, int64, float16, bfloat16, float32 or float64.
-        y: The divisors, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The remainders, each smaller in magnitude than its divisor.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `y` is an integer tensor that holds a 0.
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Mod.create(scope, [7, -7, 7], [3, 3, -3]).numpy()
-        array([ 1, -1,  1], dtype=int32)
     """
 
     __slots__ = ()

@@ -34,26 +34,6 @@ class Mul(support.SingleOutputOp[support.D]):
 
     This is what `x * y` does on operands; the matrix product is MatMul. Integers wrap
     around when they overflow. Zero times an infinity is NaN, which MulNoNan avoids.
-
-    Args:
-        x: The first factors.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128.
-        y: The second factors, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        `x * y`, in the broadcast shape.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Mul.create(scope, [[1, 2], [3, 4]], [10, -1]).numpy()
-        array([[10, -2],
-               [30, -4]], dtype=int32)
     """
 
     __slots__ = ()

@@ -26,25 +26,6 @@ class MulNoNan(support.SingleOutputOp[support.D]):
 
     A zero in `y` wins even against an infinite or NaN `x`, so `y` can mask out elements
     whose values are meaningless. The order matters: a zero in `x` has no such power.
-
-    Args:
-        x: The values, which may hold infinities and NaN.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        y: The weights, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        `x * y`, or 0 where `y` is 0.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> MulNoNan.create(scope, [np.inf, np.nan, 3.0], [0.0, 0.0, 2.0]).numpy()
-        array([0., 0., 6.], dtype=float32)
     """
 
     __slots__ = ()

@@ -19,20 +19,6 @@ class Ndtri(support.SingleOutputOp[support.D]):
     It turns uniform samples into normal ones, and unlike that formula stays precise for
     tiny `x`. The probabilities 0 and 1 give `-inf` and `inf`; anything beyond them gives
     NaN.
-
-    Args:
-        x: Probabilities, from 0 to 1.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The value below which a standard normal variable falls with each
-        probability.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Ndtri.create(scope, [0.025, 0.5, 0.975]).numpy().round(3)
-        array([-1.96,  0.  ,  1.96], dtype=float32)
     """
 
     __slots__ = ()

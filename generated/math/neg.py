@@ -16,20 +16,6 @@ class Neg(support.SingleOutputOp[support.D]):
 
     This is what `-x` does on an operand. The lowest value of an integer dtype has no
     positive counterpart and stays as it is. A float zero becomes `-0.0`.
-
-    Args:
-        x: The numbers to negate.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
-            float64, complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        `-x`, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Neg.create(scope, np.int8([3, -4, -128])).numpy()
-        array([  -3,    4, -128], dtype=int8)
     """
 
     __slots__ = ()

@@ -23,24 +23,6 @@ class NextAfter(support.SingleOutputOp[support.D]):
     The step is the smallest that the dtype can make, so it shows the precision at `x1` or
     turns a closed bound into an open one. Where the two are equal it gives that value, and
     a NaN in either gives NaN. The gradient passes to `x1` unchanged.
-
-    Args:
-        x1: Where to start.
-            A tensor of float32 or float64.
-        x2: What to move toward, broadcast with `x1`.
-            A tensor with the dtype of `x1`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The neighbours of `x1`.
-        A tensor with the dtype of `x1`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> NextAfter.create(scope, 1.0, [0.0, 1.0, 2.0]).numpy().tolist()
-        [0.9999999403953552, 1.0, 1.0000001192092896]
     """
 
     __slots__ = ()

@@ -15,28 +15,6 @@ class NotEqual(support.SingleOutputOp[np.bool]):
 
     It is the opposite of Equal everywhere, so NaN differs from everything. On booleans
     it is the exclusive or, which is what `x ^ y` does on bool operands.
-
-    Args:
-        x: The left sides.
-            A tensor of any dtype.
-        y: The right sides, broadcast with `x`.
-            A tensor with the dtype of `x`.
-        incompatible_shape_error: If false, shapes that do not broadcast give the
-            scalar `True` instead of an error.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        True where the two differ.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast, and
-            `incompatible_shape_error` is true.
-
-    Examples:
-        >>> NotEqual.create(scope, ["a", "", "b"], "").numpy()
-        array([ True, False,  True])
     """
 
     __slots__ = ()

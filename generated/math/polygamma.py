@@ -24,24 +24,6 @@ class Polygamma(support.SingleOutputOp[support.D]):
 
     Order 0 is Digamma itself, and order 1 the trigamma function. The order counts as a
     constant in gradients.
-
-    Args:
-        a: The order: integers from 0, held as floats. Any other gives NaN.
-            A tensor of float32 or float64.
-        x: Where to evaluate the derivative.
-            A tensor with the dtype of `a`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        $\psi^{(a)}(x)$, in the shape to which the inputs broadcast.
-        A tensor with the dtype of `a`.
-
-    Raises:
-        InvalidArgumentError: The shapes of the inputs do not broadcast.
-
-    Examples:
-        >>> Polygamma.create(scope, [0.0, 1.0, 2.0], 1.0).numpy().round(3)
-        array([-0.577,  1.645, -2.404], dtype=float32)
     """
 
     __slots__ = ()

@@ -34,27 +34,6 @@ class Pow(support.SingleOutputOp[support.D]):
 
     The gradient for `y` is $x^y \ln x$. It is taken as 0 where `x` is 0 or a negative real
     number.
-
-    Args:
-        x: The bases.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
-            float64, complex64 or complex128.
-        y: The exponents, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        $x^y$, in the broadcast shape.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: An integer exponent is negative.
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Pow.create(scope, [[2], [10]], [0, 1, 3]).numpy()
-        array([[   1,    2,    8],
-               [   1,   10, 1000]], dtype=int32)
     """
 
     __slots__ = ()

@@ -34,31 +34,6 @@ class Range(support.SingleOutputOp[support.D]):
 
     With floats, rounding decides whether a last element very near `limit` is included.
     LinSpace takes the count instead, and has no such doubt.
-
-    Args:
-        start: The first element, a scalar.
-            A tensor of int8, int16, int32, int64, uint16, uint32, uint64, float16,
-            bfloat16, float32 or float64.
-        limit: Where to stop, a scalar. It is not included.
-            A tensor with the dtype of `start`.
-        delta: The step, a scalar. It is negative to count down.
-            A tensor with the dtype of `start`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A vector of the numbers.
-        A tensor with the dtype of `start`.
-
-    Raises:
-        InvalidArgumentError: `delta` is 0 or leads away from `limit`, or the number
-            of steps is not finite.
-        InvalidArgumentError: An input is neither a scalar nor a vector of one
-            element.
-        ResourceExhaustedError: The result would not fit in memory.
-
-    Examples:
-        >>> Range.create(scope, 10, 0, -3).numpy()
-        array([10,  7,  4,  1], dtype=int32)
     """
 
     __slots__ = ()

@@ -17,22 +17,6 @@ class Real(support.SingleOutputOp[support.D]):
     """Takes the real part of each complex number.
 
     It gives $a$ for $a + bi$, in a new array. A Cast to a float dtype does the same.
-
-    Args:
-        input: The complex numbers.
-            A tensor of complex64 or complex128.
-        Tout: The dtype of the result. Pass float64 to keep the precision of
-            complex128.
-            A dtype: float32 or float64. Default: float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The real parts, in the same shape.
-        A tensor with the dtype of `Tout`.
-
-    Examples:
-        >>> Real.create(scope, [1 + 2j, 3 - 4j]).numpy()
-        array([1., 3.], dtype=float32)
     """
 
     __slots__ = ()

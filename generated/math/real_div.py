@@ -37,26 +37,6 @@ class RealDiv(support.SingleOutputOp[support.D]):
 
     The result has the dtype of the inputs, so integers are rounded toward zero, as by Div.
     The `/` operator refuses them for that reason.
-
-    Args:
-        x: The dividends.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128.
-        y: The divisors, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        `x / y`, in the broadcast shape.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `y` is an integer tensor that holds a 0.
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> RealDiv.create(scope, [1.0, -3.0, 0.0], [4.0, 0.0, 0.0]).numpy()
-        array([0.25, -inf,  nan], dtype=float32)
     """
 
     __slots__ = ()

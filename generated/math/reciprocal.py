@@ -16,23 +16,6 @@ class Reciprocal(support.SingleOutputOp[support.D]):
 
     Computes $y = 1 / x$. A float zero gives an infinity of the same sign. Integers are
     rounded toward zero, so all but 1 and -1 give 0.
-
-    Args:
-        x: The divisors.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
-            float64, complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        `1 / x`, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `x` is an integer tensor that holds a 0.
-
-    Examples:
-        >>> Reciprocal.create(scope, [4.0, -0.5, 0.0]).numpy()
-        array([ 0.25, -2.  ,   inf], dtype=float32)
     """
 
     __slots__ = ()

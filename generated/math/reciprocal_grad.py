@@ -26,25 +26,6 @@ class ReciprocalGrad(support.SingleOutputOp[support.D]):
 
     Computes $z = -dy \cdot y^2$ from the output of Reciprocal, conjugating a complex `y`.
     Where `dy` is 0 the result is 0, even if `y` is infinite.
-
-    Args:
-        y: The output of Reciprocal.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        dy: The gradient for that output, shaped like `y`.
-            A tensor with the dtype of `y`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The gradient for the input of Reciprocal.
-        A tensor with the dtype of `y`.
-
-    Raises:
-        InvalidArgumentError: `y` and `dy` differ in shape.
-
-    Examples:
-        >>> ReciprocalGrad.create(scope, [0.5, 3.0], [1.0, 2.0]).numpy()
-        array([ -0.25, -18.  ], dtype=float32)
     """
 
     __slots__ = ()

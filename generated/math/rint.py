@@ -16,19 +16,6 @@ class Rint(support.SingleOutputOp[support.D]):
 
     A value halfway between two goes to the even one. Round does the same, and takes
     integers and complex numbers too. No gradient flows through.
-
-    Args:
-        x: The floats to round.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The nearest integers, still as floats.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Rint.create(scope, [-1.7, 0.5, 1.5, 2.5]).numpy()
-        array([-2.,  0.,  2.,  2.], dtype=float32)
     """
 
     __slots__ = ()

@@ -17,20 +17,6 @@ class Round(support.SingleOutputOp[support.D]):
     Rounding ties to the even neighbour keeps a sum of rounded values from drifting upward.
     Integers pass unchanged, and each part of a complex number is rounded on its own. No
     gradient flows through.
-
-    Args:
-        x: The numbers to round.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
-            float64, complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The nearest integers, in the dtype of `x`.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Round.create(scope, [0.5, 1.5, 2.5, 2.6, -3.5]).numpy()
-        array([ 0.,  2.,  2.,  3., -4.], dtype=float32)
     """
 
     __slots__ = ()

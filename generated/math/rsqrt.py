@@ -16,20 +16,6 @@ class Rsqrt(support.SingleOutputOp[support.D]):
 
     Computes $y = 1 / \sqrt{x}$, the factor that scales values of variance `x` to a variance
     of 1. Zero gives an infinity, and a negative real number gives NaN.
-
-    Args:
-        x: Positive or complex numbers.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The reciprocal roots, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Rsqrt.create(scope, [4.0, 0.25, 0.0]).numpy()
-        array([0.5, 2. , inf], dtype=float32)
     """
 
     __slots__ = ()

@@ -26,25 +26,6 @@ class RsqrtGrad(support.SingleOutputOp[support.D]):
 
     Computes $z = -dy \cdot y^3 / 2$ from the output of Rsqrt, conjugating a complex `y`.
     Where `dy` is 0 the result is 0, even if `y` is infinite.
-
-    Args:
-        y: The output of Rsqrt.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        dy: The gradient for that output, shaped like `y`.
-            A tensor with the dtype of `y`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The gradient for the input of Rsqrt.
-        A tensor with the dtype of `y`.
-
-    Raises:
-        InvalidArgumentError: `y` and `dy` differ in shape.
-
-    Examples:
-        >>> RsqrtGrad.create(scope, [0.5, 2.0], [1.0, 1.0]).numpy()
-        array([-0.0625, -4.    ], dtype=float32)
     """
 
     __slots__ = ()

@@ -26,30 +26,6 @@ class SegmentMean(support.SingleOutputOp[support.D]):
 
     Each row of SegmentSum is divided by the number of rows that went into it. An id that is
     skipped gives zeros, not NaN. A mean of integers is rounded toward zero.
-
-    Args:
-        data: The rows to combine, along its first axis.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        segment_ids: The segment of each row of `data`: a vector in ascending order,
-            with no negative id.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The mean of each segment, from segment 0 to the last id.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
-        InvalidArgumentError: `segment_ids` is not a vector with one id for each row
-            of `data`.
-
-    Examples:
-        >>> SegmentMean.create(scope, [1.0, 2.0, 3.0, 5.0], [0, 0, 2, 2]).numpy()
-        array([1.5, 0. , 4. ], dtype=float32)
     """
 
     __slots__ = ()

@@ -23,28 +23,6 @@ class SegmentMin(support.SingleOutputOp[support.D]):
     Rows are compared elementwise, and NaN propagates. An id that is skipped gives zeros,
     where UnsortedSegmentMin gives the highest value of the dtype. Elements that tie for the
     minimum share its gradient equally.
-
-    Args:
-        data: The rows to combine, along its first axis.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        segment_ids: The segment of each row of `data`: a vector in ascending order,
-            with no negative id.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The minimum of each segment, from segment 0 to the last id.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
-        InvalidArgumentError: `segment_ids` is not a vector with one id for each row
-            of `data`.
-
-    Examples:
-        >>> SegmentMin.create(scope, [1, 2, 3, 4], [0, 0, 2, 2]).numpy()
-        array([1, 0, 3], dtype=int32)
     """
 
     __slots__ = ()

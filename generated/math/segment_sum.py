@@ -29,30 +29,6 @@ class SegmentSum(support.SingleOutputOp[support.D]):
     The last id decides how many rows the result has, and an id that is skipped gives a row
     of zeros. Use UnsortedSegmentSum if the ids are in no order or the number of segments is
     fixed.
-
-    Args:
-        data: The rows to combine, along its first axis.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        segment_ids: The segment of each row of `data`: a vector in ascending order,
-            with no negative id.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The sum of each segment, from segment 0 to the last id.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: `segment_ids` is not sorted, or holds a negative id.
-        InvalidArgumentError: `segment_ids` is not a vector with one id for each row
-            of `data`.
-
-    Examples:
-        >>> SegmentSum.create(scope, [1, 2, 3, 4], [0, 0, 2, 2]).numpy()
-        array([3, 0, 7], dtype=int32)
     """
 
     __slots__ = ()

@@ -17,29 +17,6 @@ class Select(support.SingleOutputOp[support.D]):
 
     Unlike in SelectV2 nothing broadcasts, and a vector `condition` runs along the first
     axis, not the last.
-
-    Args:
-        condition: A scalar, a vector with an element for each row of `t`, or a
-            tensor shaped like `t`.
-            A tensor of bool.
-        t: What to take where `condition` is true.
-            A tensor of any dtype.
-        e: What to take elsewhere, shaped like `t`.
-            A tensor with the dtype of `t`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The chosen values, shaped like `t`.
-        A tensor with the dtype of `t`.
-
-    Raises:
-        InvalidArgumentError: `t` and `e` differ in shape, or `condition` has none
-            of its three forms.
-
-    Examples:
-        >>> Select.create(scope, [True, False], [[1, 2], [3, 4]], [[0, 0], [0, 0]]).numpy()
-        array([[1, 2],
-               [0, 0]], dtype=int32)
     """
 
     __slots__ = ()

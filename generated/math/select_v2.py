@@ -19,28 +19,6 @@ class SelectV2(support.SingleOutputOp[support.D]):
     Both branches are computed, and the one not picked receives a gradient of 0. That 0 can
     still become NaN inside the branch, as at `Log(0)`, so also replace the branch's bad
     inputs with harmless ones.
-
-    Args:
-        condition: Which input each element comes from.
-            A tensor of bool.
-        t: What to take where `condition` is true.
-            A tensor of any dtype.
-        e: What to take where it is false.
-            A tensor with the dtype of `t`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The chosen values, in the broadcast shape.
-        A tensor with the dtype of `t`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> x = scope.constant([[1, -2], [-3, 4]])
-        >>> SelectV2.create(scope, x > 0, x, 0).numpy()
-        array([[1, 0],
-               [0, 4]], dtype=int32)
     """
 
     __slots__ = ()

@@ -20,20 +20,6 @@ class Sigmoid(support.SingleOutputOp[support.D]):
 
     A real input far from 0 gives exactly 0 or 1, never NaN. For the logarithm of the
     result, `-Softplus(-x)` stays accurate where this op has rounded to either end.
-
-    Args:
-        x: The log-odds.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The probabilities, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Sigmoid.create(scope, [-1000.0, 0.0, 2.0]).numpy().round(3)
-        array([0.   , 0.5  , 0.881], dtype=float32)
     """
 
     __slots__ = ()

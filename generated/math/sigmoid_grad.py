@@ -27,25 +27,6 @@ class SigmoidGrad(support.SingleOutputOp[support.D]):
     Computes $z = dy \cdot y (1 - y)$ from the output of Sigmoid, so no exponential is
     needed again. A complex `y` is used as it is; the gradient of Sigmoid conjugates it
     first.
-
-    Args:
-        y: The output of Sigmoid.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        dy: The gradient for that output, shaped like `y`.
-            A tensor with the dtype of `y`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The gradient for the input of Sigmoid.
-        A tensor with the dtype of `y`.
-
-    Raises:
-        InvalidArgumentError: `y` and `dy` differ in shape.
-
-    Examples:
-        >>> SigmoidGrad.create(scope, [0.5, 1.0], [2.0, 2.0]).numpy()
-        array([0.5, 0. ], dtype=float32)
     """
 
     __slots__ = ()

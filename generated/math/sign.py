@@ -16,22 +16,6 @@ class Sign(support.SingleOutputOp[support.D]):
 
     NaN stays NaN. A complex number other than 0 gives $x / |x|$, the point of the unit
     circle in its direction. No gradient flows through a real sign.
-
-    Args:
-        x: The numbers to classify.
-            A tensor of int8, int16, int32, int64, float16, bfloat16, float32,
-            float64, complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The signs, in the dtype of `x`.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Sign.create(scope, [-2.5, 0.0, 4.0]).numpy()
-        array([-1.,  0.,  1.], dtype=float32)
-        >>> Sign.create(scope, [3 + 4j]).numpy().round(3)
-        array([0.6+0.8j], dtype=complex64)
     """
 
     __slots__ = ()

@@ -16,20 +16,6 @@ class Sin(support.SingleOutputOp[support.D]):
 
     A real angle gives a value in `[-1, 1]`, and an infinite one gives NaN. Multiply degrees
     by $\pi / 180$ first.
-
-    Args:
-        x: Angles in radians.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\sin x$, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Sin.create(scope, [0.0, np.pi / 6, np.pi / 2]).numpy().round(3)
-        array([0. , 0.5, 1. ], dtype=float32)
     """
 
     __slots__ = ()

@@ -12,24 +12,10 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Sinh(support.SingleOutputOp[support.D]):
-    r"""Takes the hyperbolic sine of each element.
+    """Takes the hyperbolic sine of each element.
 
     Computes $y = (e^x - e^{-x}) / 2$, without the cancellation that this formula has near
     0. It overflows to an infinity beyond about ±89.4 in float32.
-
-    Args:
-        x: Numbers, real or complex.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\sinh x$, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Sinh.create(scope, [-1.0, 0.0, 2.0]).numpy().round(3)
-        array([-1.175,  0.   ,  3.627], dtype=float32)
     """
 
     __slots__ = ()

@@ -19,34 +19,6 @@ class SparseSegmentMean(support.SingleOutputOp[support.D]):
 
     Gives SegmentMean of `data[indices]`: a row that is picked twice counts twice, and an id
     that is skipped gives a row of zeros.
-
-    Args:
-        data: The table to pick rows from, along its first axis.
-            A tensor of float16, bfloat16, float32 or float64.
-        indices: A vector of rows of `data`. A row may be picked several times.
-            A tensor of int32 or int64.
-        segment_ids: The segment of each of `indices`, in ascending order, with no
-            negative id.
-            A tensor of int32 or int64.
-        sparse_gradient: Asks TensorFlow for a gradient that holds only the picked
-            rows. Gradients are dense here, so it has no effect.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The mean of each segment, from segment 0 to the last id.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: An index is not a row of `data`.
-        InvalidArgumentError: `segment_ids` is unsorted, holds a negative id, or
-            differs in shape from `indices`.
-
-    Examples:
-        >>> table = np.array([[1.0, 2.0], [10.0, 20.0], [100.0, 200.0]])
-        >>> SparseSegmentMean.create(scope, table, [0, 2, 1], [0, 0, 1]).numpy()
-        array([[ 50.5, 101. ],
-               [ 10. ,  20. ]])
     """
 
     __slots__ = ()

@@ -21,30 +21,6 @@ class SparseSegmentSqrtNGrad(support.SingleOutputOp[support.D]):
 
     Unlike SparseSegmentSqrtNGradV2, it has a row for every row of `data`, with zeros for
     those that were not picked.
-
-    Args:
-        grad: The gradient of the forward op's result: a row for each segment.
-            A tensor of float16, bfloat16, float32 or float64.
-        indices: The rows that the forward op picked.
-            A tensor of int32 or int64.
-        segment_ids: The segment of each of `indices`. Here they need not be sorted.
-            A tensor of int32 or int64.
-        output_dim0: How many rows the forward op's `data` had.
-            A tensor of int32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient of `data`: `output_dim0` rows.
-        A tensor with the dtype of `grad`.
-
-    Raises:
-        InvalidArgumentError: An index is not a row of the table, or an id is not a
-            row of `grad`.
-
-    Examples:
-        >>> grad, indices = np.array([6.0, 1.0]), [3, 0, 3]
-        >>> SparseSegmentSqrtNGrad.create(scope, grad, indices, [0, 0, 1], 4).numpy().round(3)
-        array([4.243, 0.   , 0.   , 5.243])
     """
 
     __slots__ = ()

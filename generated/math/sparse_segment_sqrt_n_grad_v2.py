@@ -24,35 +24,6 @@ class SparseSegmentSqrtNGradV2(
     Each index receives its segment's row of `grad`, divided by the square root of the
     number of indices in its segment, and repeats of an index are added. Rows that were not
     picked are left out, so the cost does not grow with the table.
-
-    Args:
-        grad: The gradient of the forward op's result: a row for each segment.
-            A tensor of float16, bfloat16, float32 or float64.
-        indices: The rows that the forward op picked.
-            A tensor of int32 or int64.
-        segment_ids: The segment of each of `indices`. Here they need not be sorted.
-            A tensor of int32 or int64.
-        dense_output_dim0: How many rows the forward op's `data` had.
-            A tensor of int32.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output`: The gradient of each distinct row that was picked.
-          A tensor with the dtype of `grad`.
-        - `sorted_unique_indices`: The row of `data` to which each row of `output`
-          belongs, in ascending order.
-          A tensor with the dtype of `indices`.
-
-    Raises:
-        InvalidArgumentError: An index is not a row of the table, or an id is not a
-            row of `grad`.
-
-    Examples:
-        >>> grad, indices = np.array([6.0, 1.0]), [3, 0, 3]
-        >>> sums, rows = SparseSegmentSqrtNGradV2.create(scope, grad, indices, [0, 0, 1], 4)
-        >>> sums.numpy().round(3), rows.numpy()
-        (array([4.243, 5.243]), array([0, 3], dtype=int32))
     """
 
     __slots__ = ()
@@ -151,4 +122,10 @@ class SparseSegmentSqrtNGradV2(
             indices: ow.Input[Tidx],
             segment_ids: ow.Input[Tsegmentids],
             dense_output_dim0: ow.Input[np.int32],
-        ) -> SparseSegmentSqrtNGradV2[T, Tidx]: ...
+        ) -> _SparseSegmentSqrtNGradV2Result[T, Tidx]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseSegmentSqrtNGradV2Result(SparseSegmentSqrtNGradV2[D_T, D_Tidx]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

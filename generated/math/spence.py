@@ -18,19 +18,6 @@ class Spence(support.SingleOutputOp[support.D]):
 
     It falls from $\pi^2 / 6$ at 0 and crosses zero at 1. For the dilogarithm
     $\operatorname{Li}_2(z)$ itself, pass $1 - z$.
-
-    Args:
-        x: Numbers that are not negative; a negative one gives NaN.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\operatorname{Li}_2(1 - x)$ for each element.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Spence.create(scope, [0.0, 1.0, 2.0]).numpy().round(3)
-        array([ 1.645,  0.   , -0.822], dtype=float32)
     """
 
     __slots__ = ()

@@ -12,25 +12,11 @@ T = TypeVar("T", bound=support.Floating | support.Complex, default=Any)
 
 
 class Sqrt(support.SingleOutputOp[support.D]):
-    r"""Takes the square root of each element.
+    """Takes the square root of each element.
 
     A negative real number gives NaN. A complex number gives the root whose real part is not
     negative. The derivative at 0 is infinite, so add a small constant first if a gradient
     must pass there.
-
-    Args:
-        x: Numbers that are not negative, or complex ones.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\sqrt{x}$, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Sqrt.create(scope, [9.0, 0.25, -1.0]).numpy()
-        array([3. , 0.5, nan], dtype=float32)
     """
 
     __slots__ = ()

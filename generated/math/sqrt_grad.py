@@ -26,25 +26,6 @@ class SqrtGrad(support.SingleOutputOp[support.D]):
 
     Computes $z = dy / (2 y)$ from the output of Sqrt, conjugating a complex `y`. Where `dy`
     is 0 the result is 0, even if `y` is 0 too.
-
-    Args:
-        y: The output of Sqrt.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        dy: The gradient for that output, shaped like `y`.
-            A tensor with the dtype of `y`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The gradient for the input of Sqrt.
-        A tensor with the dtype of `y`.
-
-    Raises:
-        InvalidArgumentError: `y` and `dy` differ in shape.
-
-    Examples:
-        >>> SqrtGrad.create(scope, [2.0, 0.0, 0.0], [1.0, 1.0, 0.0]).numpy()
-        array([0.25,  inf, 0.  ], dtype=float32)
     """
 
     __slots__ = ()

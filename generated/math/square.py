@@ -20,20 +20,6 @@ class Square(support.SingleOutputOp[support.D]):
 
     Computes $y = x^2$. A complex number is not conjugated, so its square is in general
     complex too. Integers wrap around when they overflow.
-
-    Args:
-        x: The numbers to square.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        `x * x`, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Square.create(scope, [-3, 0, 12]).numpy()
-        array([  9,   0, 144], dtype=int32)
     """
 
     __slots__ = ()

@@ -28,25 +28,6 @@ class SquaredDifference(support.SingleOutputOp[support.D]):
 
     Computes $z = |x - y|^2$, the term of a squared-error loss or of a variance. For complex
     inputs the result keeps their dtype, and its imaginary part is 0.
-
-    Args:
-        x: One side, such as predictions.
-            A tensor of int32, int64, float16, bfloat16, float32, float64, complex64
-            or complex128.
-        y: The other side, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The squared distances, in the broadcast shape.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> SquaredDifference.create(scope, [1.0, 4.0, 7.0], 4.0).numpy()
-        array([9., 0., 9.], dtype=float32)
     """
 
     __slots__ = ()

@@ -34,25 +34,6 @@ class Sub(support.SingleOutputOp[support.D]):
 
     This is what `x - y` does on operands. Integers wrap around, so an unsigned difference
     below zero comes out as a large number.
-
-    Args:
-        x: What to subtract from.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128.
-        y: What to subtract, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        `x - y`, in the broadcast shape.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Sub.create(scope, np.uint8([5, 3, 0]), 3).numpy()
-        array([  2,   0, 253], dtype=uint8)
     """
 
     __slots__ = ()

@@ -27,34 +27,6 @@ class Sum(support.SingleOutputOp[support.D]):
     The result keeps the dtype of `input`, so small integers wrap around unless you Cast
     them first. float16 and bfloat16 are added in float32 and rounded once. The sum of no
     elements is 0.
-
-    Args:
-        input: The tensor to reduce.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        reduction_indices: An axis, or a vector of them. A negative one counts from
-            the end, and an empty vector combines nothing.
-            A tensor of int32 or int64.
-        keep_dims: Whether the reduced axes stay with size 1, so that the result
-            broadcasts with `input`.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The sums, shaped like `input` without the reduced axes.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: An axis is outside `[-rank, rank)`, or is named twice.
-
-    Examples:
-        >>> x = [[1, 2, 3], [4, 5, 6]]
-        >>> Sum.create(scope, x, 0).numpy()
-        array([5, 7, 9], dtype=int32)
-        >>> Sum.create(scope, x, [0, 1], keep_dims=True).numpy()
-        array([[21]], dtype=int32)
     """
 
     __slots__ = ()

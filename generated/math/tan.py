@@ -16,20 +16,6 @@ class Tan(support.SingleOutputOp[support.D]):
 
     Computes $y = \sin x / \cos x$. No float lies exactly on a pole, so an angle near
     $\pi / 2$ gives a huge value of either sign. An infinite angle gives NaN.
-
-    Args:
-        x: Angles in radians.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\tan x$, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Tan.create(scope, [0.0, np.pi / 4, -np.pi / 3]).numpy().round(3)
-        array([ 0.   ,  1.   , -1.732], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,20 +18,6 @@ class Tanh(support.SingleOutputOp[support.D]):
 
     It is close to `x` near 0 and levels off at -1 and 1 without overflowing. As an
     activation it is Sigmoid, rescaled to be centred on 0.
-
-    Args:
-        x: Numbers, real or complex.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        $\tanh x$, in the same shape.
-        A tensor with the dtype of `x`.
-
-    Examples:
-        >>> Tanh.create(scope, [-np.inf, 0.0, 0.5, 20.0]).numpy().round(3)
-        array([-1.   ,  0.   ,  0.462,  1.   ], dtype=float32)
     """
 
     __slots__ = ()

@@ -26,25 +26,6 @@ class TanhGrad(support.SingleOutputOp[support.D]):
 
     Computes $z = dy \cdot (1 - y^2)$ from the output of Tanh. A complex `y` is used as it
     is; the gradient of Tanh conjugates it first.
-
-    Args:
-        y: The output of Tanh.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        dy: The gradient for that output, shaped like `y`.
-            A tensor with the dtype of `y`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The gradient for the input of Tanh.
-        A tensor with the dtype of `y`.
-
-    Raises:
-        InvalidArgumentError: `y` and `dy` differ in shape.
-
-    Examples:
-        >>> TanhGrad.create(scope, [0.0, 0.5, 1.0], [2.0, 2.0, 2.0]).numpy()
-        array([2. , 1.5, 0. ], dtype=float32)
     """
 
     __slots__ = ()

@@ -35,26 +35,6 @@ class TruncateDiv(support.SingleOutputOp[support.D]):
     The quotient is rounded toward zero, which differs from FloorDiv when it is negative.
     Unlike Div, this op makes the quotient of floats whole too, and each part of a complex
     one. TruncateMod gives the matching remainder. No gradient flows through.
-
-    Args:
-        x: The dividends.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128.
-        y: The divisors, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        The whole part of `x / y`.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `y` is an integer tensor that holds a 0.
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> TruncateDiv.create(scope, [7.0, -7.0], 2.0).numpy()
-        array([ 3., -3.], dtype=float32)
     """
 
     __slots__ = ()

@@ -26,25 +26,6 @@ class TruncateMod(support.SingleOutputOp[support.D]):
 
     `TruncateDiv(x, y) * y + z` is `x` again, so the remainder has the sign of `x`. For
     floats it is C's `fmod`, and a divisor of 0 gives NaN.
-
-    Args:
-        x: The dividends.
-            A tensor of int32, int64, float16, bfloat16, float32 or float64.
-        y: The divisors, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        What TruncateDiv leaves over.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `y` is an integer tensor that holds a 0.
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> TruncateMod.create(scope, [5.5, -5.5], 2.0).numpy()
-        array([ 1.5, -1.5], dtype=float32)
     """
 
     __slots__ = ()

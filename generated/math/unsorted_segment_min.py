@@ -24,32 +24,6 @@ class UnsortedSegmentMin(support.SingleOutputOp[support.D]):
     Rows are compared elementwise, and NaN propagates. Every segment starts from the
     highest finite value of the dtype, so an empty one holds that value and `inf` never
     appears. Elements that tie for the minimum share its gradient equally.
-
-    Args:
-        data: The values to combine. Its shape starts with that of `segment_ids`,
-            and the remaining axes make up a row.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        segment_ids: The segment of each row of `data`, in any order. A negative id
-            drops its row.
-            A tensor of int32 or int64.
-        num_segments: How many rows the result has: a scalar above every id.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The minimum of each segment: `num_segments` rows.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: An id is `num_segments` or more.
-        InvalidArgumentError: The shape of `data` does not start with that of
-            `segment_ids`.
-        InvalidArgumentError: `num_segments` is negative or not a scalar.
-
-    Examples:
-        >>> UnsortedSegmentMin.create(scope, np.int8([3, 7, 5]), [2, 0, 2], 3).numpy()
-        array([  7, 127,   3], dtype=int8)
     """
 
     __slots__ = ()

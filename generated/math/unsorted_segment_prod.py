@@ -45,44 +45,6 @@ class UnsortedSegmentProd(support.SingleOutputOp[support.D]):
 
     It is computed without dividing, so it stays right when a segment holds zeros or its
     product is too small to represent. A row that was left out has a gradient of zero.
-
-    Args:
-        data: The factors. Its shape starts with that of `segment_ids`, and the
-            remaining axes make up a row.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        segment_ids: The segment of each row of `data`, in any order. A negative id
-            drops its row.
-            A tensor of int32 or int64.
-        num_segments: How many rows the result has: a scalar above every id.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The product of each segment: `num_segments` rows, each shaped like a
-        row of `data`.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: An id is `num_segments` or more.
-        InvalidArgumentError: The shape of `data` does not start with that of
-            `segment_ids`.
-        InvalidArgumentError: `num_segments` is negative or not a scalar.
-
-    Examples:
-        >>> data = [[1, 2], [5, 6], [4, 3]]
-        >>> UnsortedSegmentProd.create(scope, data, [0, 1, 0], 2).numpy()
-        array([[4, 6],
-               [5, 6]], dtype=int32)
-        >>> UnsortedSegmentProd.create(scope, [2, 3, 5, 7], [2, -1, 2, 0], 3).numpy()
-        array([ 7,  1, 10], dtype=int32)
-        >>> x = ops.constant([0.0, 2.0, 3.0])
-        >>> with ow.GradientTape() as tape:
-        ...     y = UnsortedSegmentProd.create(scope, x, [0, 0, 0], 1)
-        >>> tape.gradient([y], [x])[0].numpy()
-        array([6., 0., 0.], dtype=float32)
     """
 
     __slots__ = ()

@@ -33,37 +33,6 @@ class UnsortedSegmentSum(support.SingleOutputOp[support.D]):
 
     The result is the same on every run and for any number of threads. float16 and bfloat16
     are added in float32 and rounded once.
-
-    Args:
-        data: The values to combine. Its shape starts with that of `segment_ids`,
-            and the remaining axes make up a row.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        segment_ids: The segment of each row of `data`, in any order. A negative id
-            drops its row.
-            A tensor of int16, int32 or int64.
-        num_segments: How many rows the result has: a scalar above every id.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The sum of each segment: `num_segments` rows.
-        A tensor with the dtype of `data`.
-
-    Raises:
-        InvalidArgumentError: An id is `num_segments` or more.
-        InvalidArgumentError: The shape of `data` does not start with that of
-            `segment_ids`.
-        InvalidArgumentError: `num_segments` is negative or not a scalar.
-
-    Examples:
-        >>> data = [[1, 2], [5, 6], [4, 3], [9, 9]]
-        >>> UnsortedSegmentSum.create(scope, data, [2, 0, 2, -1], 3).numpy()
-        array([[5, 6],
-               [0, 0],
-               [5, 5]], dtype=int32)
     """
 
     __slots__ = ()

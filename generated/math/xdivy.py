@@ -26,25 +26,6 @@ class Xdivy(support.SingleOutputOp[support.D]):
 
     It reads `0 / 0` as 0, while any other number over 0 is still infinite. That is the
     derivative of Xlogy by its second input. DivNoNan tests the divisor instead.
-
-    Args:
-        x: The dividends.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        y: The divisors, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        `x / y`, or 0 where `x` is 0.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Xdivy.create(scope, [0.0, 1.0, 1.0], [0.0, 0.0, 4.0]).numpy()
-        array([0.  ,  inf, 0.25], dtype=float32)
     """
 
     __slots__ = ()

@@ -22,29 +22,10 @@ T = TypeVar(  # type: ignore[misc]
 
 
 class Xlog1py(support.SingleOutputOp[support.D]):
-    r"""Computes `x * log(1 + y)`, with a result of 0 wherever `x` is 0.
+    """Computes `x * log(1 + y)`, with a result of 0 wherever `x` is 0.
 
     It is Xlogy with the accuracy of Log1p for a tiny `y`. With `y = -p` it gives the term
     of a likelihood for `x` failures, which stays finite when `p` is 1 and there are none.
-
-    Args:
-        x: The weights, such as counts.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        y: Numbers from -1 up, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        $x \ln(1 + y)$, or 0 where `x` is 0.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> Xlog1py.create(scope, [0.0, 2.0], [-1.0, -0.5]).numpy().round(3)
-        array([ 0.   , -1.386], dtype=float32)
     """
 
     __slots__ = ()

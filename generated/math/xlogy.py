@@ -26,26 +26,6 @@ class Xlogy(support.SingleOutputOp[support.D]):
 
     Entropies and likelihoods count $0 \ln 0$ as 0, where Mul and Log would give NaN. A zero
     in `x` wins against any `y`, even a negative or NaN one.
-
-    Args:
-        x: The weights, such as probabilities or counts.
-            A tensor of float16, bfloat16, float32, float64, complex64 or
-            complex128.
-        y: What to take the logarithm of, broadcast with `x`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        $x \ln y$, or 0 where `x` is 0.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not broadcast.
-
-    Examples:
-        >>> p = [0.0, 0.5, 1.0]
-        >>> Xlogy.create(scope, p, p).numpy().round(3)
-        array([ 0.   , -0.347,  0.   ], dtype=float32)
     """
 
     __slots__ = ()

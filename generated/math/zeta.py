@@ -23,27 +23,6 @@ class Zeta(support.SingleOutputOp[support.D]):
     $$\zeta(x, q) = \sum_{n=0}^\infty (q + n)^{-x}$$
 
     With $q = 1$ it is Riemann's. Only `q` has a gradient.
-
-    Args:
-        x: The exponent, above 1. At 1 the sum is `inf`, and below it the result is
-            NaN.
-            A tensor of float32 or float64.
-        q: The offset. If it is not positive, `x` must be an integer for a real
-            result.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which can stand for its output `z`.
-        $\zeta(x, q)$, in the shape to which the inputs broadcast.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes of the inputs do not broadcast.
-        UnimplementedError: A gradient is needed for `x`.
-
-    Examples:
-        >>> Zeta.create(scope, [1.0, 2.0, 4.0], 1.0).numpy().round(3)
-        array([  inf, 1.645, 1.082], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,37 +18,6 @@ class AvgPool(support.SingleOutputOp[support.D]):
     Padding is not counted: a window at the edge gives the mean of the elements that it
     really covers. Windows are laid out as for Conv2D. A window as large as the image, with
     `VALID`, is global average pooling.
-
-    Args:
-        value: The images, of rank 4.
-            A tensor of float16, bfloat16, float32 or float64.
-        ksize: The window's size along each axis, such as `[1, 2, 2, 1]`.
-            A list of ints, at least 4 long.
-        strides: The step from one window to the next, along each axis.
-            A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
-            `VALID` keeps only the windows that fit.
-            A string: "SAME" or "VALID".
-        data_format: The order of the axes: batch (N), height (H), width (W) and
-            channels (C).
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The mean of each window, in the layout of `value`.
-        A tensor with the dtype of `value`.
-
-    Raises:
-        InvalidArgumentError: `value` is not of rank 4.
-        InvalidArgumentError: `ksize` or `strides` does not hold a positive number
-            for each axis.
-        InvalidArgumentError: A window exceeds the padded input by two strides or
-            more. A nearer miss gives an empty result.
-
-    Examples:
-        >>> x = np.float32([[1, 2, 3], [5, 6, 7]]).reshape(1, 2, 3, 1)
-        >>> AvgPool.create(scope, x, [1, 2, 2, 1], [1, 2, 2, 1], "SAME").numpy()[0, :, :, 0]
-        array([[3.5, 5. ]], dtype=float32)
     """
 
     __slots__ = ()

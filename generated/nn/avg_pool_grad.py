@@ -18,34 +18,6 @@ class AvgPoolGrad(support.SingleOutputOp[support.D]):
 
     An element in several windows gets the sum of their shares, and one in none gets 0. The
     values that were pooled do not matter, so only their shape is needed.
-
-    Args:
-        orig_input_shape: The shape of the input of AvgPool.
-            A tensor of int32.
-        grad: The gradient that reached the output of AvgPool.
-            A tensor of float16, bfloat16, float32 or float64.
-        ksize: The window's size, as given to AvgPool.
-            A list of ints, at least 4 long.
-        strides: The steps between windows, as given to AvgPool.
-            A list of ints, at least 4 long.
-        padding: The kind of padding, as given to AvgPool.
-            A string: "SAME" or "VALID".
-        data_format: The order of the axes, as given to AvgPool.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient for the input, of shape `orig_input_shape`.
-        A tensor with the dtype of `grad`.
-
-    Raises:
-        InvalidArgumentError: `grad` is not shaped like the output of AvgPool.
-
-    Examples:
-        >>> grad = np.float32([2, 6]).reshape(1, 1, 2, 1)
-        >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
-        >>> AvgPoolGrad.create(scope, [1, 1, 5, 1], grad, *window).numpy().ravel()
-        array([1., 1., 3., 3., 0.], dtype=float32)
     """
 
     __slots__ = ()

@@ -41,41 +41,6 @@ class BatchNormWithGlobalNormalization(support.SingleOutputOp[support.D]):
 
     The result is $\gamma (t - m) / \sqrt{v + \epsilon} + \beta$. Early graphs, such as the
     first published Inception models, hold it.
-
-    Args:
-        t: A batch of shape `(batch, height, width, channels)`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        m: The mean of each channel.
-            A tensor with the dtype of `t`.
-        v: The variance of each channel.
-            A tensor with the dtype of `t`.
-        beta: What is added to each channel.
-            A tensor with the dtype of `t`.
-        gamma: The factor of each channel.
-            A tensor with the dtype of `t`.
-        variance_epsilon: What is added to the variance, to keep it from 0.
-            A float.
-        scale_after_normalization: Whether `gamma` is used.
-            A bool.
-
-    Returns:
-        The op, which can stand for its output `result`.
-        The normalized batch.
-        A tensor with the dtype of `t`.
-
-    Raises:
-        InvalidArgumentError: `t` does not hold real floats in four axes, or a
-            vector does not have an element for each channel.
-
-    Examples:
-        >>> t = np.float32([1, 5]).reshape(1, 1, 2, 1)
-        >>> BatchNormWithGlobalNormalization.create(
-        ...     scope, t, [3.0], [4.0], [0.0], [10.0], 0.0, True
-        ... ).numpy().ravel()
-        array([-10.,  10.], dtype=float32)
     """
 
     __slots__ = ()

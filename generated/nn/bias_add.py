@@ -39,36 +39,6 @@ class BiasAdd(support.SingleOutputOp[support.D]):
 
     It gives what AddV2 would with `bias` laid along the channel axis, but it is stricter: a
     `bias` of length 1 is not broadcast, so a wrong size is caught.
-
-    Args:
-        value: A tensor of rank 2 or more.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        bias: A vector with an element for each channel.
-            A tensor with the dtype of `value`.
-        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`,
-            at any rank.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The sums, shaped like `value`.
-        A tensor with the dtype of `value`.
-
-    Raises:
-        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector
-            with an element for each channel.
-
-    Examples:
-        >>> x = np.zeros((1, 2, 2), np.int32)
-        >>> BiasAdd.create(scope, x, [1, 2]).numpy()[0]
-        array([[1, 2],
-               [1, 2]], dtype=int32)
-        >>> BiasAdd.create(scope, x, [1, 2], data_format="NCHW").numpy()[0]
-        array([[1, 1],
-               [2, 2]], dtype=int32)
     """
 
     __slots__ = ()

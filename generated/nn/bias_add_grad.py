@@ -23,28 +23,6 @@ class BiasAddGrad(support.SingleOutputOp[support.D]):
     """Computes the gradient of BiasAdd for its bias: a sum over every axis but the channels.
 
     This is the gradient of BiasAdd for its `bias`.
-
-    Args:
-        out_backprop: The gradient that reached the output of BiasAdd.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        data_format: Where the channels are: last for `NHWC`, and second for `NCHW`,
-            at any rank.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A vector with the sum of each channel.
-        A tensor with the dtype of `out_backprop`.
-
-    Raises:
-        InvalidArgumentError: `out_backprop` has a rank below 2.
-
-    Examples:
-        >>> BiasAddGrad.create(scope, [[1.0, 2.0], [10.0, 20.0]]).numpy()
-        array([11., 22.], dtype=float32)
     """
 
     __slots__ = ()

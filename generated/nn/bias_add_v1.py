@@ -40,29 +40,6 @@ class BiasAddV1(support.SingleOutputOp[support.D]):
     `BiasAdd` supersedes this op.
 
     It is BiasAdd without `data_format`.
-
-    Args:
-        value: A tensor of rank 2 or more.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        bias: A vector as long as the last axis of `value`.
-            A tensor with the dtype of `value`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The sums, shaped like `value`.
-        A tensor with the dtype of `value`.
-
-    Raises:
-        InvalidArgumentError: `value` has a rank below 2, or `bias` is not a vector
-            with an element for each channel.
-
-    Examples:
-        >>> BiasAddV1.create(scope, [[10, 20], [30, 40]], [1, 2]).numpy()
-        array([[11, 22],
-               [31, 42]], dtype=int32)
     """
 
     __slots__ = ()

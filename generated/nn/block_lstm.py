@@ -28,67 +28,12 @@ class BlockLSTM(
         ow.Output[support.D],
     ],
 ):
-    r"""Runs a long short-term memory (LSTM) cell over a sequence.
+    """Runs a long short-term memory (LSTM) cell over a sequence.
 
     Each step is that of LSTMBlockCell, and each output has the shape
     `(steps, batch, cells)`. Steps from `seq_len_max` on give zeros.
 
     A gradient may flow from `cs` and `h`, and not from the other outputs.
-
-    Args:
-        seq_len_max: How many steps to take.
-            A tensor of int64.
-        x: The inputs, in shape `(steps, batch, inputs)`.
-            A tensor of float16 or float32.
-        cs_prev: The state so far, in shape `(batch, cells)`.
-            A tensor with the dtype of `x`.
-        h_prev: The output so far, in shape `(batch, cells)`.
-            A tensor with the dtype of `x`.
-        w: Weights of shape `(inputs + cells, 4 * cells)`.
-            A tensor with the dtype of `x`.
-        wci: Each cell's peephole weight for the input gate.
-            A tensor with the dtype of `x`.
-        wcf: Each cell's peephole weight for the forget gate.
-            A tensor with the dtype of `x`.
-        wco: Each cell's peephole weight for the output gate.
-            A tensor with the dtype of `x`.
-        b: A bias for each column of `w`.
-            A tensor with the dtype of `x`.
-        forget_bias: What is added to the forget gate before its sigmoid.
-            A float. Default: 1.0.
-        cell_clip: If positive, the largest magnitude that the state may have.
-            A float. Default: 3.0.
-        use_peephole: Whether the gates see the state.
-            A bool. Default: False.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `i`: The input gate.
-          A tensor with the dtype of `x`.
-        - `cs`: The new state.
-          A tensor with the dtype of `x`.
-        - `f`: The forget gate.
-          A tensor with the dtype of `x`.
-        - `o`: The output gate.
-          A tensor with the dtype of `x`.
-        - `ci`: The candidate for the state, $\tanh z_c$.
-          A tensor with the dtype of `x`.
-        - `co`: The squashed state, $\tanh cs$.
-          A tensor with the dtype of `x`.
-        - `h`: The new output.
-          A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not fit each other, or `seq_len_max` is
-            negative or above the number of steps.
-
-    Examples:
-        >>> x, state = np.ones((3, 1, 1), "f"), np.float32([[0]])
-        >>> w, unused, b = np.ones((2, 4), "f"), np.zeros(1, "f"), np.zeros(4, "f")
-        >>> run = BlockLSTM.create(scope, 2, x, state, state, w, unused, unused, unused, b)
-        >>> run.h.numpy().ravel().round(3)
-        array([0.37 , 0.667, 0.   ], dtype=float32)
     """
 
     __slots__ = ()
@@ -266,4 +211,10 @@ class BlockLSTM(
             forget_bias: float = 1.0,
             cell_clip: float = 3.0,
             use_peephole: bool = False,
-        ) -> BlockLSTM[T]: ...
+        ) -> _BlockLSTMResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _BlockLSTMResult(BlockLSTM[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -29,83 +29,10 @@ class BlockLSTMGrad(
         ow.Output[support.D],
     ],
 ):
-    r"""Computes the gradients of BlockLSTM, by backpropagation through time.
+    """Computes the gradients of BlockLSTM, by backpropagation through time.
 
     It takes that op's inputs, then its outputs, then the gradients of `cs` and `h`. It
     knows nothing of `cell_clip`: for a state that was clipped, pass zeros in `i` and `f`.
-
-    Args:
-        seq_len_max: How many steps to take.
-            A tensor of int64.
-        x: The inputs, in shape `(steps, batch, inputs)`.
-            A tensor of float16 or float32.
-        cs_prev: The state so far, in shape `(batch, cells)`.
-            A tensor with the dtype of `x`.
-        h_prev: The output so far, in shape `(batch, cells)`.
-            A tensor with the dtype of `x`.
-        w: Weights of shape `(inputs + cells, 4 * cells)`.
-            A tensor with the dtype of `x`.
-        wci: Each cell's peephole weight for the input gate.
-            A tensor with the dtype of `x`.
-        wcf: Each cell's peephole weight for the forget gate.
-            A tensor with the dtype of `x`.
-        wco: Each cell's peephole weight for the output gate.
-            A tensor with the dtype of `x`.
-        b: A bias for each column of `w`.
-            A tensor with the dtype of `x`.
-        i: The input gate.
-            A tensor with the dtype of `x`.
-        cs: The new state.
-            A tensor with the dtype of `x`.
-        f: The forget gate.
-            A tensor with the dtype of `x`.
-        o: The output gate.
-            A tensor with the dtype of `x`.
-        ci: The candidate for the state, $\tanh z_c$.
-            A tensor with the dtype of `x`.
-        co: The squashed state, $\tanh cs$.
-            A tensor with the dtype of `x`.
-        h: The new output.
-            A tensor with the dtype of `x`.
-        cs_grad: The gradient of `cs`.
-            A tensor with the dtype of `x`.
-        h_grad: The gradient of `h`.
-            A tensor with the dtype of `x`.
-        use_peephole: Whether the gates see the state.
-            A bool.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `x_grad`: The gradient of `x`.
-          A tensor with the dtype of `x`.
-        - `cs_prev_grad`: The gradient of `cs_prev`.
-          A tensor with the dtype of `x`.
-        - `h_prev_grad`: The gradient of `h_prev`.
-          A tensor with the dtype of `x`.
-        - `w_grad`: The gradient of `w`.
-          A tensor with the dtype of `x`.
-        - `wci_grad`: The gradient of `wci`.
-          A tensor with the dtype of `x`.
-        - `wcf_grad`: The gradient of `wcf`.
-          A tensor with the dtype of `x`.
-        - `wco_grad`: The gradient of `wco`.
-          A tensor with the dtype of `x`.
-        - `b_grad`: The gradient of `b`.
-          A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not fit each other, or `seq_len_max` is
-            negative or above the number of steps.
-
-    Examples:
-        >>> x, state = np.ones((2, 1, 1), "f"), np.float32([[0]])
-        >>> w, unused, b = np.ones((2, 4), "f"), np.zeros(1, "f"), np.zeros(4, "f")
-        >>> inputs = 2, x, state, state, w, unused, unused, unused, b
-        >>> outputs = BlockLSTM.create(scope, *inputs).outputs()
-        >>> grads = BlockLSTMGrad.create(scope, *inputs, *outputs, 0 * x, x, False)
-        >>> grads.x_grad.numpy().ravel().round(3)
-        array([0.526, 0.223], dtype=float32)
     """
 
     __slots__ = ()
@@ -339,4 +266,10 @@ class BlockLSTMGrad(
             cs_grad: ow.Input[T],
             h_grad: ow.Input[T],
             use_peephole: bool,
-        ) -> BlockLSTMGrad[T]: ...
+        ) -> _BlockLSTMGradResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _BlockLSTMGradResult(BlockLSTMGrad[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

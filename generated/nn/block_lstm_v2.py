@@ -28,63 +28,10 @@ class BlockLSTMV2(
         ow.Output[support.D],
     ],
 ):
-    r"""Runs an LSTM over a sequence as BlockLSTM does, with the gates in Keras's order.
+    """Runs an LSTM over a sequence as BlockLSTM does, with the gates in Keras's order.
 
     The blocks of `w` and `b` are $z_i$, $z_f$, $z_c$ and $z_o$, as in Keras. Any bias of
     the forget gate is part of `b`.
-
-    Args:
-        seq_len_max: How many steps to take.
-            A tensor of int64.
-        x: The inputs, in shape `(steps, batch, inputs)`.
-            A tensor of float16 or float32.
-        cs_prev: The state so far, in shape `(batch, cells)`.
-            A tensor with the dtype of `x`.
-        h_prev: The output so far, in shape `(batch, cells)`.
-            A tensor with the dtype of `x`.
-        w: Weights of shape `(inputs + cells, 4 * cells)`.
-            A tensor with the dtype of `x`.
-        wci: Each cell's peephole weight for the input gate.
-            A tensor with the dtype of `x`.
-        wcf: Each cell's peephole weight for the forget gate.
-            A tensor with the dtype of `x`.
-        wco: Each cell's peephole weight for the output gate.
-            A tensor with the dtype of `x`.
-        b: A bias for each column of `w`.
-            A tensor with the dtype of `x`.
-        cell_clip: If positive, the largest magnitude that the state may have.
-            A float. Default: 0.0.
-        use_peephole: Whether the gates see the state.
-            A bool. Default: False.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `i`: The input gate.
-          A tensor with the dtype of `x`.
-        - `cs`: The new state.
-          A tensor with the dtype of `x`.
-        - `f`: The forget gate.
-          A tensor with the dtype of `x`.
-        - `o`: The output gate.
-          A tensor with the dtype of `x`.
-        - `ci`: The candidate for the state, $\tanh z_c$.
-          A tensor with the dtype of `x`.
-        - `co`: The squashed state, $\tanh cs$.
-          A tensor with the dtype of `x`.
-        - `h`: The new output.
-          A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not fit each other, or `seq_len_max` is
-            negative or above the number of steps.
-
-    Examples:
-        >>> x, state = np.ones((3, 1, 1), "f"), np.float32([[0]])
-        >>> w, unused, b = np.ones((2, 4), "f"), np.zeros(1, "f"), np.zeros(4, "f")
-        >>> run = BlockLSTMV2.create(scope, 3, x, state, state, w, unused, unused, unused, b)
-        >>> run.h.numpy().ravel().round(3)
-        array([0.37 , 0.651, 0.789], dtype=float32)
     """
 
     __slots__ = ()
@@ -251,4 +198,10 @@ class BlockLSTMV2(
             *,
             cell_clip: float = 0.0,
             use_peephole: bool = False,
-        ) -> BlockLSTMV2[T]: ...
+        ) -> _BlockLSTMV2Result[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _BlockLSTMV2Result(BlockLSTMV2[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -30,49 +30,6 @@ class Conv(support.SingleOutputOp[support.D]):
     With three spatial axes and `"SAME"`, windows that would leave elements over at the end
     start half that many further in, rounded down. Those of Conv3D start at the first
     element.
-
-    Args:
-        input: The batch axes, then the spatial axes and the channels in the order
-            of `data_format`.
-            A tensor of int32, float16, bfloat16, float32 or float64.
-        filter: Weights of shape `(*window, channels / groups, output channels)`.
-            A tensor with the dtype of `input`.
-        strides: The window's step along each axis; 1 for the batch and the
-            channels.
-            A list of ints.
-        padding: `"VALID"` adds no zeros, `"SAME"` adds enough for a window at each stride, and `"EXPLICIT"` adds `explicit_paddings`.
-            A string: "SAME", "VALID" or "EXPLICIT".
-        explicit_paddings: The zeros before and after each axis.
-            A list of ints. Default: ().
-        data_format: Whether the channels come before or after the spatial axes.
-            A string: "CHANNELS_FIRST" or "CHANNELS_LAST". Default: "CHANNELS_LAST".
-        dilations: The spacing of the window's elements along each axis; if empty,
-            1.
-            A list of ints. Default: ().
-        batch_dims: How many batch axes there are.
-            An int. Default: 1.
-        groups: Into how many parts the channels are split, each with its own
-            filters.
-            An int. Default: 1.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The weighted sums, laid out like `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: The ranks or the channels of `input` and `filter` do
-            not fit `batch_dims` and `groups`.
-        InvalidArgumentError: A stride, dilation or padding is out of range, or the
-            window does not fit.
-
-    Examples:
-        >>> images = np.arange(6.0).reshape(2, 1, 1, 3, 1)
-        >>> window = np.ones((1, 2, 1, 1))
-        >>> sums = Conv.create(scope, images, window, [1, 1, 1, 1], "VALID", batch_dims=2)
-        >>> sums.numpy().squeeze()
-        array([[1., 3.],
-               [7., 9.]])
     """
 
     __slots__ = ()

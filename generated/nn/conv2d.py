@@ -38,56 +38,6 @@ class Conv2D(support.SingleOutputOp[support.D]):
     If the input has $g$ times the channels that the filter takes, the convolution is
     grouped: the input's and the output's channels are each cut into $g$ groups, and a group
     of outputs reads only its own group of inputs.
-
-    Args:
-        input: The images, of rank 4.
-            A tensor of int32, float16, bfloat16, float32 or float64.
-        filter: The weights, shaped `[height, width, input channels, output
-            channels]` in either layout.
-            A tensor with the dtype of `input`.
-        strides: The step from one window to the next along each axis, 1 for the
-            batch and the channels.
-            A list of ints.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows,
-            `VALID` does not pad, and `EXPLICIT` pads as `explicit_paddings` says.
-            A string: "SAME", "VALID" or "EXPLICIT".
-        use_cudnn_on_gpu: Has no effect. Graphs saved by TensorFlow carry it.
-            A bool. Default: True.
-        explicit_paddings: With `EXPLICIT`, the amounts before and after each of the
-            four axes in turn, 0 for the batch and the channels. Otherwise empty.
-            A list of ints. Default: ().
-        data_format: The order of the axes: batch (N), height (H), width (W) and
-            channels (C).
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-        dilations: The distance between the elements that a window reads along each
-            axis, 1 for the batch and the channels.
-            A list of ints. Default: (1, 1, 1, 1).
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The filtered images, in the layout of `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` or `filter` is not of rank 4.
-        InvalidArgumentError: The filter has an empty window, or its channels do not
-            divide into groups as described.
-        InvalidArgumentError: `strides` or `dilations` does not hold a positive
-            number for each axis, with 1 for the batch and the channels.
-        InvalidArgumentError: `explicit_paddings` does not go with `padding`, or
-            holds a negative amount.
-        InvalidArgumentError: A window exceeds the padded input by two strides or
-            more. A nearer miss gives an empty result.
-
-    Examples:
-        >>> image = np.float32([[1, 2, 4], [0, 5, 5]]).reshape(1, 2, 3, 1)
-        >>> edges = np.float32([-1, 1]).reshape(1, 2, 1, 1)
-        >>> Conv2D.create(scope, image, edges, [1, 1, 1, 1], "VALID").numpy()[0, :, :, 0]
-        array([[1., 2.],
-               [5., 0.]], dtype=float32)
-        >>> Conv2D.create(scope, image, edges, [1, 1, 2, 1], "SAME").numpy()[0, :, :, 0]
-        array([[ 1., -4.],
-               [ 5., -5.]], dtype=float32)
     """
 
     __slots__ = ()

@@ -28,45 +28,6 @@ class Conv2DBackpropInput(support.SingleOutputOp[support.D]):
     came from. With strides above 1 the result is the larger image, so decoders use this as
     transposed convolution. Several sizes of input give one size of output, which is why
     `input_sizes` must say which is meant.
-
-    Args:
-        input_sizes: The shape of the result. Its height and width alone will do, if
-            there is one group.
-            A tensor of int32.
-        filter: The weights, as Conv2D takes them.
-            A tensor of int32, float16, bfloat16, float32 or float64.
-        out_backprop: The gradient that reached the output of Conv2D.
-            A tensor with the dtype of `filter`.
-        strides: The steps between windows, as given to Conv2D.
-            A list of ints.
-        padding: The kind of padding, as given to Conv2D.
-            A string: "SAME", "VALID" or "EXPLICIT".
-        use_cudnn_on_gpu: Has no effect. Graphs saved by TensorFlow carry it.
-            A bool. Default: True.
-        explicit_paddings: The amounts of padding, as given to Conv2D.
-            A list of ints. Default: ().
-        data_format: The order of the axes, as given to Conv2D.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-        dilations: The gaps within the filter, as given to Conv2D.
-            A list of ints. Default: (1, 1, 1, 1).
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient for the input of Conv2D.
-        A tensor with the dtype of `filter`.
-
-    Raises:
-        InvalidArgumentError: `out_backprop` is not shaped like the output of
-            Conv2D.
-        InvalidArgumentError: Conv2D would refuse these shapes or attrs.
-
-    Examples:
-        >>> weights = np.float32([1, 10]).reshape(1, 2, 1, 1)
-        >>> grad = np.float32([2, 3]).reshape(1, 1, 2, 1)
-        >>> Conv2DBackpropInput.create(
-        ...     scope, [1, 1, 4, 1], weights, grad, [1, 1, 2, 1], "VALID"
-        ... ).numpy().ravel()
-        array([ 2., 20.,  3., 30.], dtype=float32)
     """
 
     __slots__ = ()

@@ -25,45 +25,6 @@ class Conv3D(support.SingleOutputOp[support.D]):
 
     It is Conv2D with a third spatial axis, such as the slices of a scan or the frames of a
     video. Padding, dilations and groups work as they do there.
-
-    Args:
-        input: The volumes, of rank 5.
-            A tensor of float16, bfloat16, float32 or float64.
-        filter: The weights, shaped `[depth, height, width, input channels, output
-            channels]`.
-            A tensor with the dtype of `input`.
-        strides: The step from one window to the next along each axis, 1 for the
-            batch and the channels.
-            A list of ints, at least 5 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
-            `VALID` keeps only the windows that fit.
-            A string: "SAME" or "VALID".
-        data_format: The order of the axes: batch (N), depth (D), height (H), width
-            (W) and channels (C).
-            A string: "NDHWC" or "NCDHW". Default: "NDHWC".
-        dilations: The distance between the elements that a window reads along each
-            axis, 1 for the batch and the channels.
-            A list of ints. Default: (1, 1, 1, 1, 1).
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The filtered volumes, in the layout of `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` or `filter` is not of rank 5.
-        InvalidArgumentError: The filter has an empty window, or its channels do not
-            divide into groups as described.
-        InvalidArgumentError: `strides` or `dilations` does not hold a positive
-            number for each axis, with 1 for the batch and the channels.
-        InvalidArgumentError: A window exceeds the padded input by two strides or
-            more. A nearer miss gives an empty result.
-
-    Examples:
-        >>> frames = np.float32([1, 2, 4, 8]).reshape(1, 4, 1, 1, 1)
-        >>> change = np.float32([-1, 1]).reshape(2, 1, 1, 1, 1)
-        >>> Conv3D.create(scope, frames, change, [1, 1, 1, 1, 1], "VALID").numpy().ravel()
-        array([1., 2., 4.], dtype=float32)
     """
 
     __slots__ = ()

@@ -27,40 +27,6 @@ class Conv3DBackpropInputV2(support.SingleOutputOp[support.D]):
     Each element of `out_backprop` adds a scaled copy of its filter to the window that it
     came from. With strides above 1 this enlarges a volume, as Conv2DBackpropInput does an
     image.
-
-    Args:
-        input_sizes: The shape of the result.
-            A tensor of int32 or int64.
-        filter: The weights, as Conv3D takes them.
-            A tensor of float16, bfloat16, float32 or float64.
-        out_backprop: The gradient that reached the output of Conv3D.
-            A tensor with the dtype of `filter`.
-        strides: The steps between windows, as given to Conv3D.
-            A list of ints, at least 5 long.
-        padding: The kind of padding, as given to Conv3D.
-            A string: "SAME" or "VALID".
-        data_format: The order of the axes, as given to Conv3D.
-            A string: "NDHWC" or "NCDHW". Default: "NDHWC".
-        dilations: The gaps within the filter, as given to Conv3D.
-            A list of ints. Default: (1, 1, 1, 1, 1).
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient for the input of Conv3D.
-        A tensor with the dtype of `filter`.
-
-    Raises:
-        InvalidArgumentError: `out_backprop` is not shaped like the output of
-            Conv3D.
-        InvalidArgumentError: Conv3D would refuse these shapes or attrs.
-
-    Examples:
-        >>> weights = np.float32([1, 10]).reshape(2, 1, 1, 1, 1)
-        >>> grad = np.float32([2, 3]).reshape(1, 2, 1, 1, 1)
-        >>> Conv3DBackpropInputV2.create(
-        ...     scope, [1, 4, 1, 1, 1], weights, grad, [1, 2, 1, 1, 1], "VALID"
-        ... ).numpy().ravel()
-        array([ 2., 20.,  3., 30.], dtype=float32)
     """
 
     __slots__ = ()

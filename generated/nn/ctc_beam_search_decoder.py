@@ -25,44 +25,6 @@ class CTCBeamSearchDecoder(
     The last class is the blank. After each step the search keeps the `beam_width` likeliest
     prefixes, and a prefix's probability sums all the kept paths that spell it. Each rank of
     path is a sparse matrix with a row for each sequence.
-
-    Args:
-        inputs: Logits of shape `(steps, batch, classes)`.
-            A tensor of float32 or float64.
-        sequence_length: How many steps each sequence has.
-            A tensor of int32.
-        beam_width: How many prefixes are kept.
-            An int, at least 1.
-        top_paths: How many results each sequence gets.
-            An int, at least 1.
-        merge_repeated: Whether equal neighbours in a result become one label, even
-            if a blank parted them.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `decoded_indices`: For each rank, the sequence and the place of each label.
-          A list of tensors of int64.
-        - `decoded_values`: For each rank, the labels.
-          A list of tensors of int64.
-        - `decoded_shape`: For each rank, the batch and the longest row's length.
-          A list of tensors of int64.
-        - `log_probability`: The log probability of each path, in shape `(batch,
-          top_paths)`.
-          A tensor with the dtype of `inputs`.
-
-    Raises:
-        InvalidArgumentError: `inputs` is empty, or a length is negative or above
-            the number of steps.
-        InvalidArgumentError: `top_paths` is above `beam_width`, or above the number
-            of paths that exist.
-
-    Examples:
-        >>> logits = np.log([[[0.4, 0.6]], [[0.4, 0.6]]])
-        >>> best = CTCBeamSearchDecoder.create(scope, logits, [2], 4, 1)
-        >>> best.decoded_values[0].numpy(), np.exp(best.log_probability.numpy()).round(2)
-        (array([0]), array([[0.64]]))
     """
 
     __slots__ = ()
@@ -188,4 +150,10 @@ class CTCBeamSearchDecoder(
             top_paths: int,
             *,
             merge_repeated: bool = True,
-        ) -> CTCBeamSearchDecoder[T]: ...
+        ) -> _CTCBeamSearchDecoderResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _CTCBeamSearchDecoderResult(CTCBeamSearchDecoder[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

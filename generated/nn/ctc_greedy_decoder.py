@@ -27,43 +27,6 @@ class CTCGreedyDecoder(
     labelling. A model trained with the defaults of CTCLoss needs `merge_repeated=True`.
 
     The labels come as the three parts of a sparse matrix with a row for each sequence.
-
-    Args:
-        inputs: Scores shaped `[steps, batch, classes]`.
-            A tensor of float32 or float64.
-        sequence_length: How many steps each sequence has. Later steps are ignored.
-            A tensor of int32.
-        merge_repeated: Whether a class that wins several steps in a row counts
-            once.
-            A bool. Default: False.
-        blank_index: The class that stands for no label. A negative one counts from
-            the end.
-            An int. Default: -1.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `decoded_indices`: A `[sequence, position]` pair for each label.
-          A tensor of int64.
-        - `decoded_values`: The class of each label.
-          A tensor of int64.
-        - `decoded_shape`: The batch size, and the most labels in a sequence.
-          A tensor of int64.
-        - `log_probability`: Shaped `[batch, 1]`: minus the sum of the chosen scores. If
-          `inputs` are log-probabilities, it is the negative log-probability of
-          the path.
-          A tensor with the dtype of `inputs`.
-
-    Raises:
-        InvalidArgumentError: `inputs` is empty, or a length is negative or more
-            than its steps.
-        InvalidArgumentError: `blank_index` is outside `[-classes, classes)`.
-
-    Examples:
-        >>> path = np.eye(3, dtype=np.float32)[[0, 0, 2, 0, 1]].reshape(5, 1, 3)
-        >>> labels = CTCGreedyDecoder.create(scope, path, [5], merge_repeated=True)
-        >>> labels.decoded_values.numpy()
-        array([0, 0, 1])
     """
 
     __slots__ = ()
@@ -185,4 +148,10 @@ class CTCGreedyDecoder(
             *,
             merge_repeated: bool = False,
             blank_index: int = -1,
-        ) -> CTCGreedyDecoder[T]: ...
+        ) -> _CTCGreedyDecoderResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _CTCGreedyDecoderResult(CTCGreedyDecoder[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

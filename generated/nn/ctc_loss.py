@@ -27,51 +27,6 @@ class CTCLoss(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]])
     and are dropped.
 
     The loss has a first derivative only.
-
-    Args:
-        inputs: Scores shaped `[steps, batch, classes]`, before Softmax.
-            A tensor of float32 or float64.
-        labels_indices: A `[sequence, position]` pair for each label, in row-major
-            order.
-            A tensor of int64.
-        labels_values: The class of each label.
-            A tensor of int32.
-        sequence_length: How many steps each sequence has. Later steps are ignored.
-            A tensor of int32.
-        preprocess_collapse_repeated: Whether to merge equal labels in a row before
-            anything else.
-            A bool. Default: False.
-        ctc_merge_repeated: Whether a path's repeats merge. If not, each step that
-            is no blank spells a label.
-            A bool. Default: True.
-        ignore_longer_outputs_than_inputs: Whether a sequence with more labels than
-            steps gets a loss and a gradient of 0, instead of an error.
-            A bool. Default: False.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `loss`: A vector with the loss of each sequence.
-          A tensor with the dtype of `inputs`.
-        - `gradient`: The gradient of each sequence's loss for its `inputs`.
-          A tensor with the dtype of `inputs`.
-
-    Raises:
-        InvalidArgumentError: `inputs` is empty, or a length is negative or more
-            than its steps.
-        InvalidArgumentError: A sequence has no labels, or has more than steps and
-            is not to be ignored.
-        InvalidArgumentError: A label is negative, or follows filler.
-        InvalidArgumentError: `labels_indices` is out of order or names no sequence
-            of the batch.
-        UnimplementedError: A gradient is taken of the output `gradient`, as for a
-            second derivative.
-
-    Examples:
-        >>> even = np.zeros((2, 1, 2), np.float32)  # of aa, a-, -a and --, three spell "a"
-        >>> loss, _ = CTCLoss.create(scope, even, [[0, 0]], [0], [2])
-        >>> np.exp(-loss.numpy()).round(3)
-        array([0.75], dtype=float32)
     """
 
     __slots__ = ()
@@ -207,4 +162,10 @@ class CTCLoss(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]])
             preprocess_collapse_repeated: bool = False,
             ctc_merge_repeated: bool = True,
             ignore_longer_outputs_than_inputs: bool = False,
-        ) -> CTCLoss[T]: ...
+        ) -> _CTCLossResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _CTCLossResult(CTCLoss[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

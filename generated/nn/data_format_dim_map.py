@@ -16,28 +16,6 @@ class DataFormatDimMap(support.SingleOutputOp[support.D]):
     """Maps axis indices from one data format to another, such as NHWC to NCHW.
 
     A layout names each axis with a letter, as `"NHWC"` does.
-
-    Args:
-        x: Axes of `src_format`; negative ones count from the end.
-            A tensor of int32 or int64.
-        src_format: The layout that `x` refers to.
-            A string. Default: "NHWC".
-        dst_format: The layout that `y` refers to.
-            A string. Default: "NCHW".
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The same axes, numbered as in `dst_format`.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The layouts are not orders of the same 4 or 5 distinct
-            letters.
-        InvalidArgumentError: An axis is outside the layout.
-
-    Examples:
-        >>> DataFormatDimMap.create(scope, [1, 2, -1]).numpy()
-        array([2, 3, 1], dtype=int32)
     """
 
     __slots__ = ()

@@ -17,28 +17,6 @@ class DataFormatVecPermute(support.SingleOutputOp[support.D]):
 
     A layout names each axis with a letter, as `"NHWC"` does. With two values fewer than it
     has axes, they are those of its spatial axes, D, H and W.
-
-    Args:
-        x: A number or a pair of numbers for each axis of `src_format`.
-            A tensor of int32 or int64.
-        src_format: The layout that `x` refers to.
-            A string. Default: "NHWC".
-        dst_format: The layout that `y` refers to.
-            A string. Default: "NCHW".
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The same in the order of `dst_format`.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The layouts are not orders of the same 4 or 5 distinct
-            letters.
-        InvalidArgumentError: `x` has another shape.
-
-    Examples:
-        >>> DataFormatVecPermute.create(scope, [8, 224, 200, 3]).numpy()
-        array([  8,   3, 224, 200], dtype=int32)
     """
 
     __slots__ = ()

@@ -30,51 +30,6 @@ class DepthwiseConv2dNative(support.SingleOutputOp[support.D]):
     $$y_{b,i,j,\; c m + q} = \sum_{u,v} x_{b,\; s_h i + d_h u,\; s_w j + d_w v,\; c} \; f_{u,v,c,q}$$
 
     Followed by a 1 by 1 Conv2D, it makes the separable convolution of mobile networks.
-
-    Args:
-        input: The images, of rank 4.
-            A tensor of float16, bfloat16, float32 or float64.
-        filter: The weights, shaped `[height, width, channels, multiplier]`.
-            A tensor with the dtype of `input`.
-        strides: The step from one window to the next along each axis, 1 for the
-            batch and the channels.
-            A list of ints.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows,
-            `VALID` does not pad, and `EXPLICIT` pads as `explicit_paddings` says.
-            A string: "SAME", "VALID" or "EXPLICIT".
-        explicit_paddings: With `EXPLICIT`, the amounts before and after each of the
-            four axes in turn, 0 for the batch and the channels. Otherwise empty.
-            A list of ints. Default: ().
-        data_format: The order of the axes: batch (N), height (H), width (W) and
-            channels (C).
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-        dilations: The distance between the elements that a window reads along each
-            axis, 1 for the batch and the channels.
-            A list of ints. Default: (1, 1, 1, 1).
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The filtered images, with `channels * multiplier` channels.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` and `filter` are not both of rank 4, or differ
-            in their channels.
-        InvalidArgumentError: `strides` or `dilations` does not hold a positive
-            number for each axis, with 1 for the batch and the channels.
-        InvalidArgumentError: `explicit_paddings` does not go with `padding`, or
-            holds a negative amount.
-        InvalidArgumentError: A window exceeds the padded input by two strides or
-            more. A nearer miss gives an empty result.
-
-    Examples:
-        >>> pixels = np.float32([[1, 10], [2, 20], [4, 40]]).reshape(1, 1, 3, 2)
-        >>> sum_and_difference = np.float32([[1, -1], [1, 1]]).reshape(1, 2, 2, 1)
-        >>> DepthwiseConv2dNative.create(
-        ...     scope, pixels, sum_and_difference, [1, 1, 1, 1], "VALID"
-        ... ).numpy()[0, 0]
-        array([[ 3., 10.],
-               [ 6., 20.]], dtype=float32)
     """
 
     __slots__ = ()

@@ -25,44 +25,6 @@ class DepthwiseConv2dNativeBackpropFilter(support.SingleOutputOp[support.D]):
 
     A weight's gradient is the sum, over the batch and all windows, of the element that it
     multiplied times the gradient of that window's output. Channels are summed apart.
-
-    Args:
-        input: The input that DepthwiseConv2dNative had.
-            A tensor of float16, bfloat16, float32 or float64.
-        filter_sizes: The shape of the filter.
-            A tensor of int32.
-        out_backprop: The gradient that reached the output of DepthwiseConv2dNative.
-            A tensor with the dtype of `input`.
-        strides: The steps between windows, as given to DepthwiseConv2dNative.
-            A list of ints.
-        padding: The kind of padding, as given to DepthwiseConv2dNative.
-            A string: "SAME", "VALID" or "EXPLICIT".
-        explicit_paddings: The amounts of padding, as given to
-            DepthwiseConv2dNative.
-            A list of ints. Default: ().
-        data_format: The order of the axes, as given to DepthwiseConv2dNative.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-        dilations: The gaps within the filter, as given to DepthwiseConv2dNative.
-            A list of ints. Default: (1, 1, 1, 1).
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient for the filter, of shape `filter_sizes`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `out_backprop` is not shaped like the output of
-            DepthwiseConv2dNative.
-        InvalidArgumentError: DepthwiseConv2dNative would refuse these shapes or
-            attrs.
-
-    Examples:
-        >>> x = np.float32([1, 2, 4]).reshape(1, 1, 3, 1)
-        >>> grad = np.float32([1, 10]).reshape(1, 1, 2, 1)
-        >>> DepthwiseConv2dNativeBackpropFilter.create(
-        ...     scope, x, [1, 2, 1, 1], grad, [1, 1, 1, 1], "VALID"
-        ... ).numpy().ravel()
-        array([21., 42.], dtype=float32)
     """
 
     __slots__ = ()

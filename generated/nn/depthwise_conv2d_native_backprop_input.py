@@ -25,44 +25,6 @@ class DepthwiseConv2dNativeBackpropInput(support.SingleOutputOp[support.D]):
 
     Each element of `out_backprop` adds a scaled copy of its filter to the window that it
     came from, in the one channel that it read.
-
-    Args:
-        input_sizes: The shape of the result.
-            A tensor of int32.
-        filter: The weights, as DepthwiseConv2dNative takes them.
-            A tensor of float16, bfloat16, float32 or float64.
-        out_backprop: The gradient that reached the output of DepthwiseConv2dNative.
-            A tensor with the dtype of `filter`.
-        strides: The steps between windows, as given to DepthwiseConv2dNative.
-            A list of ints.
-        padding: The kind of padding, as given to DepthwiseConv2dNative.
-            A string: "SAME", "VALID" or "EXPLICIT".
-        explicit_paddings: The amounts of padding, as given to
-            DepthwiseConv2dNative.
-            A list of ints. Default: ().
-        data_format: The order of the axes, as given to DepthwiseConv2dNative.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-        dilations: The gaps within the filter, as given to DepthwiseConv2dNative.
-            A list of ints. Default: (1, 1, 1, 1).
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient for the input of DepthwiseConv2dNative.
-        A tensor with the dtype of `filter`.
-
-    Raises:
-        InvalidArgumentError: `out_backprop` is not shaped like the output of
-            DepthwiseConv2dNative.
-        InvalidArgumentError: DepthwiseConv2dNative would refuse these shapes or
-            attrs.
-
-    Examples:
-        >>> weights = np.float32([1, 10]).reshape(1, 2, 1, 1)
-        >>> grad = np.float32([2, 3]).reshape(1, 1, 2, 1)
-        >>> DepthwiseConv2dNativeBackpropInput.create(
-        ...     scope, [1, 1, 4, 1], weights, grad, [1, 1, 2, 1], "VALID"
-        ... ).numpy().ravel()
-        array([ 2., 20.,  3., 30.], dtype=float32)
     """
 
     __slots__ = ()

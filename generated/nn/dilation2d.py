@@ -38,40 +38,6 @@ class Dilation2D(support.SingleOutputOp[support.D]):
     Windows are laid out as for Conv2D, but padding takes no part, and neither does NaN. A
     window with nothing else gives the lowest finite number. A filter of zeros makes this
     max pooling. To erode instead, negate the input and the result, and flip the filter.
-
-    Args:
-        input: The images, shaped `[batch, height, width, channels]`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        filter: The structuring element, shaped `[height, width, channels]`.
-            A tensor with the dtype of `input`.
-        strides: The steps between windows, as `[1, down, across, 1]`.
-            A list of ints, at least 4 long.
-        rates: The distances between the elements that a window reads, as `[1, down,
-            across, 1]`.
-            A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
-            `VALID` keeps only the windows that fit.
-            A string: "SAME" or "VALID".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The dilated images.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` and `filter` differ in their channels, or the
-            filter's window is empty.
-        InvalidArgumentError: `strides` or `rates` is not four positive numbers that
-            start and end with 1.
-        InvalidArgumentError: A window exceeds the padded input by two strides or
-            more. A nearer miss gives an empty result.
-
-    Examples:
-        >>> spot = np.float32([0, 0, 9, 0, 0]).reshape(1, 1, 5, 1)
-        >>> cone = np.float32([-2, 0, -2]).reshape(1, 3, 1)
-        >>> Dilation2D.create(scope, spot, cone, [1] * 4, [1] * 4, "SAME").numpy().ravel()
-        array([0., 7., 9., 7., 0.], dtype=float32)
     """
 
     __slots__ = ()

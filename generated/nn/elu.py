@@ -16,19 +16,6 @@ class Elu(support.SingleOutputOp[support.D]):
 
     Computes $y = x$ where $x > 0$, and $y = e^x - 1$ elsewhere. Unlike
     that of Relu, its slope has no jump at 0.
-
-    Args:
-        features: The values to activate, in any shape.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `activations`.
-        Values of -1 or more, shaped like `features`.
-        A tensor with the dtype of `features`.
-
-    Examples:
-        >>> Elu.create(scope, [-20.0, -1.0, 2.0]).numpy().round(3)
-        array([-1.   , -0.632,  2.   ], dtype=float32)
     """
 
     __slots__ = ()

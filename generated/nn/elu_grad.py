@@ -24,25 +24,6 @@ class EluGrad(support.SingleOutputOp[support.D]):
 
     The slope is worked out from the output $y$ of Elu, not from its input: it is $y + 1$
     where $y < 0$, and 1 elsewhere.
-
-    Args:
-        gradients: The gradient that reached the output of Elu.
-            A tensor of float16, bfloat16, float32 or float64.
-        outputs: The output that Elu gave.
-            A tensor with the dtype of `gradients`.
-
-    Returns:
-        The op, which can stand for its output `backprops`.
-        The gradient for the input of Elu.
-        A tensor with the dtype of `gradients`.
-
-    Raises:
-        InvalidArgumentError: `gradients` and `outputs` differ in shape. They do not
-            broadcast.
-
-    Examples:
-        >>> EluGrad.create(scope, [8.0, 8.0], [-0.75, 2.0]).numpy()
-        array([2., 8.], dtype=float32)
     """
 
     __slots__ = ()

@@ -23,57 +23,6 @@ class FusedBatchNorm(
     `FusedBatchNormV3` supersedes this op.
 
     It is FusedBatchNormV3 for float32 alone, without `reserve_space_3`.
-
-    Args:
-        x: A batch of images or volumes: rank 4 or 5.
-            A tensor of float32.
-        scale: For each channel, the factor after normalizing.
-            A tensor with the dtype of `x`.
-        offset: For each channel, the number added last.
-            A tensor with the dtype of `x`.
-        mean: The stored mean of each channel. It may be empty when training with an
-            `exponential_avg_factor` of 1.
-            A tensor with the dtype of `x`.
-        variance: The stored variance of each channel. It may be empty when `mean`
-            may.
-            A tensor with the dtype of `x`.
-        epsilon: Added to the variance, so that a constant channel is not divided by
-            zero.
-            A float. Default: 0.0001.
-        exponential_avg_factor: The batch's share in the updated mean and variance.
-            A float. Default: 1.0.
-        data_format: Where the channels are: second if it starts with `NC`, and
-            otherwise last.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-        is_training: Whether to normalize by the batch's statistics, or by the
-            stored ones.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `y`: The normalized `x`.
-          A tensor with the dtype of `x`.
-        - `batch_mean`: When training, the updated mean to store; otherwise `mean`.
-          A tensor with the dtype of `x`.
-        - `batch_variance`: When training, the updated variance to store; otherwise
-          `variance`.
-          A tensor with the dtype of `x`.
-        - `reserve_space_1`: When training, the batch's own mean, for the gradient;
-          otherwise zeros.
-          A tensor with the dtype of `x`.
-        - `reserve_space_2`: When training, the batch's own uncorrected variance;
-          otherwise zeros.
-          A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used
-            does not have an element for each channel.
-
-    Examples:
-        >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
-        >>> FusedBatchNorm.create(scope, x, [10.0], [0.0], [], []).y.numpy().ravel().round(2)
-        array([-10.,  10.], dtype=float32)
     """
 
     __slots__ = ()
@@ -231,4 +180,10 @@ class FusedBatchNorm(
             exponential_avg_factor: float = 1.0,
             data_format: Literal["NHWC", "NCHW"] = "NHWC",
             is_training: bool = True,
-        ) -> FusedBatchNorm[np.float32]: ...
+        ) -> _FusedBatchNormResult[np.float32]: ...
+
+
+if TYPE_CHECKING:
+
+    class _FusedBatchNormResult(FusedBatchNorm[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

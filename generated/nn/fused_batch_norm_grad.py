@@ -24,51 +24,6 @@ class FusedBatchNormGrad(
 
     It is FusedBatchNormGradV3 for float32 alone, without the third reserve space as an
     input.
-
-    Args:
-        y_backprop: The gradient that reached `y`.
-            A tensor of float32.
-        x: The input that FusedBatchNorm had.
-            A tensor with the dtype of `y_backprop`.
-        scale: The scale that FusedBatchNorm had.
-            A tensor with the dtype of `y_backprop`.
-        reserve_space_1: The mean that was used: the output of this name when
-            training, and otherwise the stored mean.
-            A tensor with the dtype of `y_backprop`.
-        reserve_space_2: The variance that was used, in the same way.
-            A tensor with the dtype of `y_backprop`.
-        epsilon: The addition to the variance, as given to FusedBatchNorm.
-            A float. Default: 0.0001.
-        data_format: The order of the axes, as given to FusedBatchNorm.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-        is_training: Whether the statistics were the batch's own.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `x_backprop`: The gradient for `x`.
-          A tensor with the dtype of `y_backprop`.
-        - `scale_backprop`: The gradient for `scale`.
-          A tensor with the dtype of `y_backprop`.
-        - `offset_backprop`: The gradient for `offset`.
-          A tensor with the dtype of `y_backprop`.
-        - `reserve_space_3`: An empty vector, which carries nothing.
-          A tensor with the dtype of `y_backprop`.
-        - `reserve_space_4`: An empty vector, which carries nothing.
-          A tensor with the dtype of `y_backprop`.
-
-    Raises:
-        InvalidArgumentError: `y_backprop` is not shaped like `x`.
-        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used
-            does not have an element for each channel.
-
-    Examples:
-        >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
-        >>> grad = np.float32([1, 5]).reshape(x.shape)
-        >>> grads = FusedBatchNormGrad.create(scope, grad, x, [1.0], [2.0], [1.0])
-        >>> grads.scale_backprop.numpy().round(2), grads.offset_backprop.numpy()
-        (array([4.], dtype=float32), array([6.], dtype=float32))
     """
 
     __slots__ = ()
@@ -217,4 +172,10 @@ class FusedBatchNormGrad(
             epsilon: float = 0.0001,
             data_format: Literal["NHWC", "NCHW"] = "NHWC",
             is_training: bool = True,
-        ) -> FusedBatchNormGrad[np.float32]: ...
+        ) -> _FusedBatchNormGradResult[np.float32]: ...
+
+
+if TYPE_CHECKING:
+
+    class _FusedBatchNormGradResult(FusedBatchNormGrad[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -39,53 +39,6 @@ class FusedBatchNormGradV3(
     $$\frac{\text{scale}}{\sqrt{\sigma^2 + \epsilon}} \left( g - \overline{g} - \hat{x} \, \overline{g \hat{x}} \right)$$
 
     For inference the last two terms drop out.
-
-    Args:
-        y_backprop: The gradient that reached `y`.
-            A tensor of float16, bfloat16 or float32.
-        x: The input that FusedBatchNormV3 had.
-            A tensor with the dtype of `y_backprop`.
-        scale: The scale that FusedBatchNormV3 had.
-            A tensor of float32.
-        reserve_space_1: The mean that was used: the output of this name when
-            training, and otherwise the stored mean.
-            A tensor of float32.
-        reserve_space_2: The variance that was used, in the same way.
-            A tensor with the dtype of `reserve_space_1`.
-        reserve_space_3: The output of this name. It is not read.
-            A tensor with the dtype of `reserve_space_1`.
-        epsilon: The addition to the variance, as given to FusedBatchNormV3.
-            A float. Default: 0.0001.
-        data_format: The order of the axes, as given to FusedBatchNormV3.
-            A string: "NHWC", "NCHW", "NDHWC" or "NCDHW". Default: "NHWC".
-        is_training: Whether the statistics were the batch's own.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `x_backprop`: The gradient for `x`.
-          A tensor with the dtype of `y_backprop`.
-        - `scale_backprop`: The gradient for `scale`.
-          A tensor with the dtype of `reserve_space_1`.
-        - `offset_backprop`: The gradient for `offset`.
-          A tensor with the dtype of `reserve_space_1`.
-        - `reserve_space_4`: An empty vector, which carries nothing.
-          A tensor with the dtype of `reserve_space_1`.
-        - `reserve_space_5`: An empty vector, which carries nothing.
-          A tensor with the dtype of `reserve_space_1`.
-
-    Raises:
-        InvalidArgumentError: `y_backprop` is not shaped like `x`.
-        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used
-            does not have an element for each channel.
-
-    Examples:
-        >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
-        >>> grad = np.float32([1, 5]).reshape(x.shape)
-        >>> grads = FusedBatchNormGradV3.create(scope, grad, x, [1.0], [2.0], [1.0], 0.0)
-        >>> grads.scale_backprop.numpy().round(2), grads.offset_backprop.numpy()
-        (array([4.], dtype=float32), array([6.], dtype=float32))
     """
 
     __slots__ = ()
@@ -244,4 +197,10 @@ class FusedBatchNormGradV3(
             epsilon: float = 0.0001,
             data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
             is_training: bool = True,
-        ) -> FusedBatchNormGradV3[T, np.float32]: ...
+        ) -> _FusedBatchNormGradV3Result[T, np.float32]: ...
+
+
+if TYPE_CHECKING:
+
+    class _FusedBatchNormGradV3Result(FusedBatchNormGradV3[D_T, D_U]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -29,57 +29,6 @@ class FusedBatchNormV2(
 
     It is FusedBatchNormV3 without `reserve_space_3`, and with its vectors always in
     float32.
-
-    Args:
-        x: A batch of images or volumes: rank 4 or 5.
-            A tensor of float16, bfloat16 or float32.
-        scale: For each channel, the factor after normalizing.
-            A tensor of float32.
-        offset: For each channel, the number added last.
-            A tensor with the dtype of `scale`.
-        mean: The stored mean of each channel. It may be empty when training with an
-            `exponential_avg_factor` of 1.
-            A tensor with the dtype of `scale`.
-        variance: The stored variance of each channel. It may be empty when `mean`
-            may.
-            A tensor with the dtype of `scale`.
-        epsilon: Added to the variance, so that a constant channel is not divided by
-            zero.
-            A float. Default: 0.0001.
-        exponential_avg_factor: The batch's share in the updated mean and variance.
-            A float. Default: 1.0.
-        data_format: Where the channels are: second if it starts with `NC`, and
-            otherwise last.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-        is_training: Whether to normalize by the batch's statistics, or by the
-            stored ones.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `y`: The normalized `x`.
-          A tensor with the dtype of `x`.
-        - `batch_mean`: When training, the updated mean to store; otherwise `mean`.
-          A tensor with the dtype of `scale`.
-        - `batch_variance`: When training, the updated variance to store; otherwise
-          `variance`.
-          A tensor with the dtype of `scale`.
-        - `reserve_space_1`: When training, the batch's own mean, for the gradient;
-          otherwise zeros.
-          A tensor with the dtype of `scale`.
-        - `reserve_space_2`: When training, the batch's own uncorrected variance;
-          otherwise zeros.
-          A tensor with the dtype of `scale`.
-
-    Raises:
-        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used
-            does not have an element for each channel.
-
-    Examples:
-        >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
-        >>> FusedBatchNormV2.create(scope, x, [10.0], [0.0], [], []).y.numpy().ravel().round(2)
-        array([-10.,  10.], dtype=float32)
     """
 
     __slots__ = ()
@@ -239,4 +188,10 @@ class FusedBatchNormV2(
             exponential_avg_factor: float = 1.0,
             data_format: Literal["NHWC", "NCHW"] = "NHWC",
             is_training: bool = True,
-        ) -> FusedBatchNormV2[T, np.float32]: ...
+        ) -> _FusedBatchNormV2Result[T, np.float32]: ...
+
+
+if TYPE_CHECKING:
+
+    class _FusedBatchNormV2Result(FusedBatchNormV2[D_T, D_U]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

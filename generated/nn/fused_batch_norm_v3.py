@@ -42,65 +42,6 @@ class FusedBatchNormV3(
     An empty `x` makes them NaN.
 
     The arithmetic is in float32, whatever the dtype of `x`.
-
-    Args:
-        x: A batch of images or volumes: rank 4 or 5.
-            A tensor of float16, bfloat16 or float32.
-        scale: For each channel, the factor after normalizing.
-            A tensor of bfloat16 or float32.
-        offset: For each channel, the number added last.
-            A tensor with the dtype of `scale`.
-        mean: The stored mean of each channel. It may be empty when training with an
-            `exponential_avg_factor` of 1.
-            A tensor with the dtype of `scale`.
-        variance: The stored variance of each channel. It may be empty when `mean`
-            may.
-            A tensor with the dtype of `scale`.
-        epsilon: Added to the variance, so that a constant channel is not divided by
-            zero.
-            A float. Default: 0.0001.
-        exponential_avg_factor: The batch's share in the updated mean and variance.
-            A float. Default: 1.0.
-        data_format: Where the channels are: second if it starts with `NC`, and
-            otherwise last.
-            A string: "NHWC", "NCHW", "NDHWC" or "NCDHW". Default: "NHWC".
-        is_training: Whether to normalize by the batch's statistics, or by the
-            stored ones.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `y`: The normalized `x`.
-          A tensor with the dtype of `x`.
-        - `batch_mean`: When training, the updated mean to store; otherwise `mean`.
-          A tensor with the dtype of `scale`.
-        - `batch_variance`: When training, the updated variance to store; otherwise
-          `variance`.
-          A tensor with the dtype of `scale`.
-        - `reserve_space_1`: When training, the batch's own mean, for the gradient;
-          otherwise zeros.
-          A tensor with the dtype of `scale`.
-        - `reserve_space_2`: When training, the batch's own uncorrected variance;
-          otherwise zeros.
-          A tensor with the dtype of `scale`.
-        - `reserve_space_3`: A scalar 0. TensorFlow's GPU kernels keep their workspace
-          here.
-          A tensor with the dtype of `scale`.
-
-    Raises:
-        InvalidArgumentError: `x` is not of rank 4 or 5, or a vector that is used
-            does not have an element for each channel.
-
-    Examples:
-        >>> x = np.float32([1, 3]).reshape(2, 1, 1, 1)
-        >>> norm = FusedBatchNormV3.create(
-        ...     scope, x, [10.0], [100.0], [0.0], [1.0], exponential_avg_factor=0.25
-        ... )
-        >>> norm.y.numpy().ravel().round(2)
-        array([ 90., 110.], dtype=float32)
-        >>> norm.batch_mean.numpy(), norm.batch_variance.numpy()
-        (array([0.5], dtype=float32), array([1.25], dtype=float32))
     """
 
     __slots__ = ()
@@ -280,4 +221,10 @@ class FusedBatchNormV3(
             exponential_avg_factor: float = 1.0,
             data_format: Literal["NHWC", "NCHW", "NDHWC", "NCDHW"] = "NHWC",
             is_training: bool = True,
-        ) -> FusedBatchNormV3[T, U]: ...
+        ) -> _FusedBatchNormV3Result[T, U]: ...
+
+
+if TYPE_CHECKING:
+
+    class _FusedBatchNormV3Result(FusedBatchNormV3[D_T, D_U]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

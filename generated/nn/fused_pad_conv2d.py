@@ -27,40 +27,6 @@ class FusedPadConv2D(support.SingleOutputOp[support.D]):
 
     With `"SAME"`, windows that would leave elements over at the end start half that many
     further in, rounded down. Those of Conv2D start at the first element.
-
-    Args:
-        input: A batch of shape `(batch, height, width, channels)`.
-            A tensor of float16, bfloat16, float32 or float64.
-        paddings: How much to add before and after each axis, in shape `(4, 2)`.
-            A tensor of int32.
-        filter: Weights of shape `(height, width, channels, output channels)`.
-            A tensor with the dtype of `input`.
-        mode: Whether the mirror leaves out the edge (`"REFLECT"`) or repeats it (`"SYMMETRIC"`).
-            A string: "REFLECT" or "SYMMETRIC".
-        strides: The window's step along each axis; 1 for the batch and the
-            channels.
-            A list of ints.
-        padding: Whether the convolution adds zeros of its own, as in Conv2D.
-            A string: "SAME" or "VALID".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The weighted sums, with the channels last.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `paddings` is negative, pads the batch or the
-            channels, or is more than can be mirrored.
-        InvalidArgumentError: The channels of `input` and `filter` differ, or a
-            stride is out of range.
-
-    Examples:
-        >>> row, window = np.arange(3.0).reshape(1, 1, 3, 1), np.ones((1, 2, 1, 1))
-        >>> paddings = [[0, 0], [0, 0], [1, 1], [0, 0]]
-        >>> FusedPadConv2D.create(
-        ...     scope, row, paddings, window, "REFLECT", [1, 1, 1, 1], "VALID"
-        ... ).numpy().ravel()
-        array([1., 1., 3., 3.])
     """
 
     __slots__ = ()

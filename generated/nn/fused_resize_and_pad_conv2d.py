@@ -23,45 +23,6 @@ class FusedResizeAndPadConv2D(support.SingleOutputOp[support.D]):
     """Resizes images, pads them by reflection, then convolves them.
 
     It is ResizeBilinear, in the dtype of `input`, followed by FusedPadConv2D.
-
-    Args:
-        input: A batch of shape `(batch, height, width, channels)`.
-            A tensor of float16, float32 or float64.
-        size: The height and width to resize to.
-            A tensor of int32.
-        paddings: How much to add before and after each axis, in shape `(4, 2)`.
-            A tensor of int32.
-        filter: Weights of shape `(height, width, channels, output channels)`.
-            A tensor with the dtype of `input`.
-        mode: Whether the mirror leaves out the edge (`"REFLECT"`) or repeats it (`"SYMMETRIC"`).
-            A string: "REFLECT" or "SYMMETRIC".
-        strides: The window's step along each axis; 1 for the batch and the
-            channels.
-            A list of ints.
-        padding: Whether the convolution adds zeros of its own, as in Conv2D.
-            A string: "SAME" or "VALID".
-        resize_align_corners: Whether resizing keeps the centres of the corner
-            pixels in place.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The weighted sums, with the channels last.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: A height or width is not positive.
-        InvalidArgumentError: `paddings` is negative, pads the batch or the
-            channels, or is more than can be mirrored.
-        InvalidArgumentError: The channels of `input` and `filter` differ, or a
-            stride is out of range.
-
-    Examples:
-        >>> row, window = np.arange(2.0).reshape(1, 1, 2, 1), np.ones((1, 2, 1, 1))
-        >>> FusedResizeAndPadConv2D.create(
-        ...     scope, row, [1, 4], [[0, 0]] * 4, window, "REFLECT", [1, 1, 1, 1], "VALID"
-        ... ).numpy().ravel()
-        array([0.5, 1.5, 2. ])
     """
 
     __slots__ = ()

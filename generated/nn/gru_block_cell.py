@@ -22,41 +22,6 @@ class GRUBlockCell(
     The gates `r` and `u` are the two halves of `sigmoid([x, h_prev] @ w_ru + b_ru)`. The
     candidate `c` is `tanh([x, r * h_prev] @ w_c + b_c)`, and the new state is
     $h = u \cdot h_{prev} + (1 - u) c$.
-
-    Args:
-        x: The input, in shape `(batch, inputs)`.
-            A tensor of float32.
-        h_prev: The state so far, in shape `(batch, cells)`.
-            A tensor with the dtype of `x`.
-        w_ru: The gates' weights, in shape `(inputs + cells, 2 * cells)`.
-            A tensor with the dtype of `x`.
-        w_c: The candidate's weights, in shape `(inputs + cells, cells)`.
-            A tensor with the dtype of `x`.
-        b_ru: A bias for each column of `w_ru`.
-            A tensor with the dtype of `x`.
-        b_c: A bias for each column of `w_c`.
-            A tensor with the dtype of `x`.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `r`: The reset gate.
-          A tensor with the dtype of `x`.
-        - `u`: The update gate.
-          A tensor with the dtype of `x`.
-        - `c`: The candidate.
-          A tensor with the dtype of `x`.
-        - `h`: The new state.
-          A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not fit each other.
-
-    Examples:
-        >>> w_ru, w_c = np.ones((2, 2), "f"), np.ones((2, 1), "f")
-        >>> cell = GRUBlockCell.create(scope, [[1.0]], [[0.0]], w_ru, w_c, [0.0, 0.0], [0.0])
-        >>> cell.h.numpy().round(3)
-        array([[0.205]], dtype=float32)
     """
 
     __slots__ = ()
@@ -164,4 +129,10 @@ class GRUBlockCell(
             w_c: ow.Input[np.float32],
             b_ru: ow.Input[np.float32],
             b_c: ow.Input[np.float32],
-        ) -> GRUBlockCell[np.float32]: ...
+        ) -> _GRUBlockCellResult[np.float32]: ...
+
+
+if TYPE_CHECKING:
+
+    class _GRUBlockCellResult(GRUBlockCell[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -18,27 +18,6 @@ class InTopK(support.SingleOutputOp[np.bool]):
     `InTopKV2` supersedes this op.
 
     `k` is an attr, where InTopKV2 takes it as an input.
-
-    Args:
-        predictions: The scores, shaped `[batch, classes]`.
-            A tensor of float32.
-        targets: A vector with the right class of each row.
-            A tensor of int32 or int64.
-        k: How many of the best classes count.
-            An int.
-
-    Returns:
-        The op, which can stand for its output `precision`.
-        For each row, whether its target is among the best `k`.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a
-            vector with an element for each row.
-
-    Examples:
-        >>> InTopK.create(scope, [[0.1, 0.7, 0.2]], [2], k=1).numpy()
-        array([False])
     """
 
     __slots__ = ()

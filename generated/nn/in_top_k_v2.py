@@ -23,29 +23,6 @@ class InTopKV2(support.SingleOutputOp[np.bool]):
     A target counts if fewer than `k` classes score strictly higher, so all classes that tie
     at the boundary count. The answer is false for a target that is no class, and for a row
     that holds NaN or an infinity. The mean of the answers is the top-k accuracy.
-
-    Args:
-        predictions: The scores, shaped `[batch, classes]`.
-            A tensor of float32.
-        targets: A vector with the right class of each row.
-            A tensor of int32 or int64.
-        k: A scalar: how many of the best classes count.
-            A tensor with the dtype of `targets`.
-
-    Returns:
-        The op, which can stand for its output `precision`.
-        For each row, whether its target is among the best `k`.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: `predictions` is not a matrix, or `targets` not a
-            vector with an element for each row.
-        InvalidArgumentError: `k` is not a scalar.
-
-    Examples:
-        >>> scores = [[0.1, 0.7, 0.2], [0.1, 0.7, 0.2]]
-        >>> InTopKV2.create(scope, scores, [2, 0], 2).numpy()
-        array([ True, False])
     """
 
     __slots__ = ()

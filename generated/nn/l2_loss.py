@@ -16,19 +16,6 @@ class L2Loss(support.SingleOutputOp[support.D]):
 
     Computes $\frac{1}{2} \sum_i t_i^2$, with no square root. The half makes the gradient
     `t` itself, so adding a multiple of this to a loss is weight decay.
-
-    Args:
-        t: The weights, in any shape.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A scalar; 0 if `t` is empty.
-        A tensor with the dtype of `t`.
-
-    Examples:
-        >>> float(L2Loss.create(scope, [3.0, -4.0]))
-        12.5
     """
 
     __slots__ = ()

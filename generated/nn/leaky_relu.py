@@ -16,21 +16,6 @@ class LeakyRelu(support.SingleOutputOp[support.D]):
 
     Computes $y = x$ where $x > 0$, and $y = \alpha x$ elsewhere. The slope at 0 counts as
     $\alpha$.
-
-    Args:
-        features: The values to activate, in any shape.
-            A tensor of float16, bfloat16, float32 or float64.
-        alpha: The slope below zero. It may be negative, or more than 1.
-            A float. Default: 0.2.
-
-    Returns:
-        The op, which can stand for its output `activations`.
-        `features`, with the negative elements scaled.
-        A tensor with the dtype of `features`.
-
-    Examples:
-        >>> LeakyRelu.create(scope, [-2.0, 3.0], alpha=0.25).numpy()
-        array([-0.5,  3. ], dtype=float32)
     """
 
     __slots__ = ()

@@ -23,27 +23,6 @@ class LeakyReluGrad(support.SingleOutputOp[support.D]):
     """Computes the gradient of LeakyRelu from its input.
 
     Gives `gradients` where `features > 0`, and `alpha * gradients` elsewhere.
-
-    Args:
-        gradients: The gradient that reached the output of LeakyRelu.
-            A tensor of float16, bfloat16, float32 or float64.
-        features: The input that LeakyRelu had.
-            A tensor with the dtype of `gradients`.
-        alpha: The slope that LeakyRelu had below zero.
-            A float. Default: 0.2.
-
-    Returns:
-        The op, which can stand for its output `backprops`.
-        The gradient for the input of LeakyRelu.
-        A tensor with the dtype of `gradients`.
-
-    Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do
-            not broadcast.
-
-    Examples:
-        >>> LeakyReluGrad.create(scope, [8.0, 8.0], [-2.0, 3.0], alpha=0.25).numpy()
-        array([2., 8.], dtype=float32)
     """
 
     __slots__ = ()

@@ -16,22 +16,6 @@ class LogSoftmax(support.SingleOutputOp[support.D]):
 
     Along the last axis, $y_i = x_i - \log \sum_j e^{x_j}$. It stays finite for an unlikely
     class whose probability would round to 0.
-
-    Args:
-        logits: Scores of rank 1 or more, with the classes along the last axis.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `logsoftmax`.
-        The log-probabilities, shaped like `logits`.
-        A tensor with the dtype of `logits`.
-
-    Raises:
-        InvalidArgumentError: `logits` is a scalar.
-
-    Examples:
-        >>> LogSoftmax.create(scope, [0.0, 0.0, -500.0]).numpy().round(3)
-        array([  -0.693,   -0.693, -500.693], dtype=float32)
     """
 
     __slots__ = ()

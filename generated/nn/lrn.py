@@ -21,33 +21,6 @@ class LRN(support.SingleOutputOp[support.D]):
 
     The sum stops at the first and the last channel. It is not divided by the number of its
     terms, so an `alpha` from Caffe, ONNX or PyTorch must be divided by $2r + 1$.
-
-    Args:
-        input: The images, shaped `[batch, height, width, channels]`.
-            A tensor of float16, bfloat16 or float32.
-        depth_radius: How many channels on each side take part.
-            An int. Default: 5.
-        bias: Added to the weighted sum. Keep it positive, or a dark pixel gives
-            NaN.
-            A float. Default: 1.0.
-        alpha: The weight of the sum of squares.
-            A float. Default: 1.0.
-        beta: The exponent of the divisor.
-            A float. Default: 0.5.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The normalized images.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` is not of rank 4, or `depth_radius` is
-            negative.
-
-    Examples:
-        >>> pixel = np.float32([3, 4, 0]).reshape(1, 1, 1, 3)
-        >>> LRN.create(scope, pixel, depth_radius=1, bias=0.0).numpy().ravel().round(3)
-        array([0.6, 0.8, 0. ], dtype=float32)
     """
 
     __slots__ = ()

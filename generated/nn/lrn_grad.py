@@ -23,36 +23,6 @@ class LRNGrad(support.SingleOutputOp[support.D]):
 
     An element affects its own output directly, and the outputs of the channels within
     `depth_radius` through their divisors. The result is the sum of both effects.
-
-    Args:
-        input_grads: The gradient that reached the output of LRN.
-            A tensor of float16, bfloat16 or float32.
-        input_image: The input that LRN had.
-            A tensor with the dtype of `input_grads`.
-        output_image: The output that LRN gave.
-            A tensor with the dtype of `input_grads`.
-        depth_radius: The reach across channels, as given to LRN.
-            An int. Default: 5.
-        bias: The constant term, as given to LRN.
-            A float. Default: 1.0.
-        alpha: The weight of the squares, as given to LRN.
-            A float. Default: 1.0.
-        beta: The exponent, as given to LRN.
-            A float. Default: 0.5.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient for `input_image`.
-        A tensor with the dtype of `input_grads`.
-
-    Raises:
-        InvalidArgumentError: The three inputs do not have one shape, of rank 4.
-        InvalidArgumentError: `depth_radius` is negative.
-
-    Examples:
-        >>> x = np.float32([2, 3]).reshape(1, 1, 1, 2)
-        >>> LRNGrad.create(scope, np.ones_like(x), x, LRN.create(scope, x)).numpy().round(3)
-        array([[[[ 0.076, -0.019]]]], dtype=float32)
     """
 
     __slots__ = ()

@@ -37,58 +37,6 @@ class LSTMBlockCell(
 
     With peepholes, $z_i$ and $z_f$ also get the old state times `wci` and `wcf`, and $z_o$
     the new state times `wco`.
-
-    Args:
-        x: The input, in shape `(batch, inputs)`.
-            A tensor of float16 or float32.
-        cs_prev: The state so far, in shape `(batch, cells)`.
-            A tensor with the dtype of `x`.
-        h_prev: The output so far, in shape `(batch, cells)`.
-            A tensor with the dtype of `x`.
-        w: Weights of shape `(inputs + cells, 4 * cells)`.
-            A tensor with the dtype of `x`.
-        wci: Each cell's peephole weight for the input gate.
-            A tensor with the dtype of `x`.
-        wcf: Each cell's peephole weight for the forget gate.
-            A tensor with the dtype of `x`.
-        wco: Each cell's peephole weight for the output gate.
-            A tensor with the dtype of `x`.
-        b: A bias for each column of `w`.
-            A tensor with the dtype of `x`.
-        forget_bias: What is added to the forget gate before its sigmoid.
-            A float. Default: 1.0.
-        cell_clip: If positive, the largest magnitude that the state may have.
-            A float. Default: 3.0.
-        use_peephole: Whether the gates see the state.
-            A bool. Default: False.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `i`: The input gate.
-          A tensor with the dtype of `x`.
-        - `cs`: The new state.
-          A tensor with the dtype of `x`.
-        - `f`: The forget gate.
-          A tensor with the dtype of `x`.
-        - `o`: The output gate.
-          A tensor with the dtype of `x`.
-        - `ci`: The candidate for the state, $\tanh z_c$.
-          A tensor with the dtype of `x`.
-        - `co`: The squashed state, $\tanh cs$.
-          A tensor with the dtype of `x`.
-        - `h`: The new output.
-          A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not fit each other.
-
-    Examples:
-        >>> x, state = np.float32([[1]]), np.float32([[0]])
-        >>> w, unused, b = np.ones((2, 4), "f"), np.zeros(1, "f"), np.zeros(4, "f")
-        >>> cell = LSTMBlockCell.create(scope, x, state, state, w, unused, unused, unused, b)
-        >>> cell.h.numpy().round(3)
-        array([[0.37]], dtype=float32)
     """
 
     __slots__ = ()
@@ -263,4 +211,10 @@ class LSTMBlockCell(
             forget_bias: float = 1.0,
             cell_clip: float = 3.0,
             use_peephole: bool = False,
-        ) -> LSTMBlockCell[T]: ...
+        ) -> _LSTMBlockCellResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _LSTMBlockCellResult(LSTMBlockCell[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -24,44 +24,6 @@ class MaxPool(support.SingleOutputOp[support.D]):
 
     `ksize` and `strides` are attrs, where MaxPoolV2 takes them as inputs. Only this version
     takes explicit padding.
-
-    Args:
-        input: The images.
-            A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
-            float32 or float64. A graph may hold qint8, which no kernel computes
-            with.
-        ksize: The window's size along each axis, such as `[1, 2, 2, 1]`.
-            A list of ints, at least 4 long.
-        strides: The step from one window to the next, along each axis.
-            A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows,
-            `VALID` does not pad, and `EXPLICIT` pads as `explicit_paddings` says.
-            A string: "SAME", "VALID" or "EXPLICIT".
-        explicit_paddings: With `EXPLICIT`, the amounts before and after each of the
-            four axes in turn, 0 for the batch and the channels. Otherwise empty.
-            A list of ints. Default: ().
-        data_format: The order of the axes: batch (N), height (H), width (W) and
-            channels (C). `NCHW_VECT_C` keeps groups of channels in a fifth axis,
-            which is not pooled.
-            A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The maximum of each window.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `ksize` or `strides` does not hold a positive number
-            for each axis.
-        InvalidArgumentError: An explicit padding is as large as the window.
-        InvalidArgumentError: A window exceeds the padded input by two strides or
-            more. A nearer miss gives an empty result.
-
-    Examples:
-        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
-        >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
-        >>> MaxPool.create(scope, x, *window).numpy().ravel()
-        array([5., 3.], dtype=float32)
     """
 
     __slots__ = ()

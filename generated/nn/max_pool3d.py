@@ -19,38 +19,6 @@ class MaxPool3D(support.SingleOutputOp[support.D]):
     It is MaxPoolV2 with a third spatial axis. Padding is ignored, and NaN is ignored.
     Unlike in MaxPoolV2, every element that ties for a window's maximum receives the whole
     of its gradient.
-
-    Args:
-        input: The volumes, of rank 5.
-            A tensor of float16, bfloat16 or float32.
-        ksize: The window's size along each axis, such as `[1, 2, 2, 2, 1]`.
-            A list of ints, at least 5 long.
-        strides: The step from one window to the next, along each axis.
-            A list of ints, at least 5 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
-            `VALID` keeps only the windows that fit.
-            A string: "SAME" or "VALID".
-        data_format: The order of the axes: batch (N), depth (D), height (H), width
-            (W) and channels (C).
-            A string: "NDHWC" or "NCDHW". Default: "NDHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The maximum of each window, in the layout of `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` is not of rank 5.
-        InvalidArgumentError: `ksize` or `strides` does not hold a positive number
-            for each axis.
-        InvalidArgumentError: A window exceeds the padded input by two strides or
-            more. A nearer miss gives an empty result.
-
-    Examples:
-        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 4, 1, 1, 1)
-        >>> window = [1, 2, 1, 1, 1], [1, 2, 1, 1, 1], "VALID"
-        >>> MaxPool3D.create(scope, x, *window).numpy().ravel()
-        array([5., 3.], dtype=float32)
     """
 
     __slots__ = ()

@@ -26,39 +26,6 @@ class MaxPool3DGrad(support.SingleOutputOp[support.D]):
     Every element that equals its window's entry in `orig_output` receives the whole
     gradient, so a tie counts it more than once. An element that is the maximum of several
     windows gets the sum, and the rest get 0.
-
-    Args:
-        orig_input: The input that MaxPool3D had.
-            A tensor of float16, bfloat16 or float32.
-        orig_output: The output that MaxPool3D gave.
-            A tensor with the dtype of `orig_input`.
-        grad: The gradient that reached the output of MaxPool3D.
-            A tensor of float16, bfloat16 or float32.
-        ksize: The window's size, as given to MaxPool3D.
-            A list of ints, at least 5 long.
-        strides: The steps between windows, as given to MaxPool3D.
-            A list of ints, at least 5 long.
-        padding: The kind of padding, as given to MaxPool3D.
-            A string: "SAME" or "VALID".
-        data_format: The order of the axes, as given to MaxPool3D.
-            A string: "NDHWC" or "NCDHW". Default: "NDHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient for `orig_input`.
-        A tensor with the dtype of `grad`.
-
-    Raises:
-        InvalidArgumentError: `orig_output` or `grad` does not have the shape that
-            pooling `orig_input` gives.
-
-    Examples:
-        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 4, 1, 1, 1)
-        >>> window = [1, 2, 1, 1, 1], [1, 2, 1, 1, 1], "VALID"
-        >>> y = MaxPool3D.create(scope, x, *window)
-        >>> grad = np.float32([10, 20]).reshape(y.shape)
-        >>> MaxPool3DGrad.create(scope, x, y, grad, *window).numpy().ravel()
-        array([ 0., 10., 20.,  0.], dtype=float32)
     """
 
     __slots__ = ()

@@ -34,40 +34,6 @@ class MaxPool3DGradGrad(support.SingleOutputOp[support.D]):
     This is the gradient of MaxPool3DGrad, which second derivatives need. Each window finds
     its first element that equals its entry in `orig_output`, and gives the element of
     `grad` at that place; with no such element it gives 0.
-
-    Args:
-        orig_input: The input that MaxPool3D had.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        orig_output: The output that MaxPool3D gave.
-            A tensor with the dtype of `orig_input`.
-        grad: The values to pick from, shaped like `orig_input`.
-            A tensor with the dtype of `orig_input`.
-        ksize: The window's size, as given to MaxPool3D.
-            A list of ints, at least 5 long.
-        strides: The steps between windows, as given to MaxPool3D.
-            A list of ints, at least 5 long.
-        padding: The kind of padding, as given to MaxPool3D.
-            A string: "SAME" or "VALID".
-        data_format: The order of the axes, as given to MaxPool3D.
-            A string: "NDHWC" or "NCDHW". Default: "NDHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        One element of `grad` for each window, shaped like `orig_output`.
-        A tensor with the dtype of `orig_input`.
-
-    Raises:
-        InvalidArgumentError: `grad` is not shaped like `orig_input`, or
-            `orig_output` like its pooled form.
-
-    Examples:
-        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 4, 1, 1, 1)
-        >>> window = [1, 2, 1, 1, 1], [1, 2, 1, 1, 1], "VALID"
-        >>> y = MaxPool3D.create(scope, x, *window)
-        >>> grad = np.float32([10, 20, 30, 40]).reshape(x.shape)
-        >>> MaxPool3DGradGrad.create(scope, x, y, grad, *window).numpy().ravel()
-        array([20., 30.], dtype=float32)
     """
 
     __slots__ = ()

@@ -35,42 +35,6 @@ class MaxPoolGrad(support.SingleOutputOp[support.D]):
 
     `ksize` and `strides` are attrs, where MaxPoolGradV2 takes them as inputs. Only this
     version takes explicit padding.
-
-    Args:
-        orig_input: The input that MaxPool had.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        orig_output: The output that MaxPool gave.
-            A tensor with the dtype of `orig_input`.
-        grad: The gradient that reached the output of MaxPool.
-            A tensor with the dtype of `orig_input`.
-        ksize: The window's size, as given to MaxPool.
-            A list of ints, at least 4 long.
-        strides: The steps between windows, as given to MaxPool.
-            A list of ints, at least 4 long.
-        padding: The kind of padding, as given to MaxPool.
-            A string: "SAME", "VALID" or "EXPLICIT".
-        explicit_paddings: The amounts of padding, as given to MaxPool.
-            A list of ints. Default: ().
-        data_format: The order of the axes, as given to MaxPool.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient for `orig_input`.
-        A tensor with the dtype of `orig_input`.
-
-    Raises:
-        InvalidArgumentError: `orig_output` or `grad` does not have the shape that
-            pooling `orig_input` gives.
-
-    Examples:
-        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
-        >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
-        >>> y = MaxPool.create(scope, x, *window)
-        >>> grad = np.float32([10, 20]).reshape(y.shape)
-        >>> MaxPoolGrad.create(scope, x, y, grad, *window).numpy().ravel()
-        array([ 0., 10., 20.,  0.], dtype=float32)
     """
 
     __slots__ = ()

@@ -34,40 +34,6 @@ class MaxPoolGradGrad(support.SingleOutputOp[support.D]):
     `MaxPoolGradGradV2` supersedes this op.
 
     `ksize` and `strides` are attrs, where MaxPoolGradGradV2 takes them as inputs.
-
-    Args:
-        orig_input: The input that MaxPool had.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        orig_output: The output that MaxPool gave.
-            A tensor with the dtype of `orig_input`.
-        grad: The values to pick from, shaped like `orig_input`.
-            A tensor with the dtype of `orig_input`.
-        ksize: The window's size, as given to MaxPool.
-            A list of ints, at least 4 long.
-        strides: The steps between windows, as given to MaxPool.
-            A list of ints, at least 4 long.
-        padding: The kind of padding, as given to MaxPool.
-            A string: "SAME" or "VALID".
-        data_format: The order of the axes, as given to MaxPool.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        One element of `grad` for each window, shaped like `orig_output`.
-        A tensor with the dtype of `orig_input`.
-
-    Raises:
-        InvalidArgumentError: `grad` is not shaped like `orig_input`, or
-            `orig_output` like its pooled form.
-
-    Examples:
-        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
-        >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
-        >>> y = MaxPool.create(scope, x, *window)
-        >>> grad = np.float32([10, 20, 30, 40]).reshape(x.shape)
-        >>> MaxPoolGradGrad.create(scope, x, y, grad, *window).numpy().ravel()
-        array([20., 30.], dtype=float32)
     """
 
     __slots__ = ()

@@ -33,40 +33,6 @@ class MaxPoolGradV2(support.SingleOutputOp[support.D]):
     Of tied elements the first is chosen, in row-major order. One that is the maximum of
     several windows gets the sum of their gradients, and the rest get 0. The maxima are
     found again from `orig_input`.
-
-    Args:
-        orig_input: The input that MaxPoolV2 had.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        orig_output: The output that MaxPoolV2 gave.
-            A tensor with the dtype of `orig_input`.
-        grad: The gradient that reached the output of MaxPoolV2.
-            A tensor with the dtype of `orig_input`.
-        ksize: The window's size, as given to MaxPoolV2.
-            A tensor of int32.
-        strides: The steps between windows, as given to MaxPoolV2.
-            A tensor of int32.
-        padding: The kind of padding, as given to MaxPoolV2.
-            A string: "SAME" or "VALID".
-        data_format: The order of the axes, as given to MaxPoolV2.
-            A string: "NHWC" or "NCHW". Default: "NHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The gradient for `orig_input`.
-        A tensor with the dtype of `orig_input`.
-
-    Raises:
-        InvalidArgumentError: `orig_output` or `grad` does not have the shape that
-            pooling `orig_input` gives.
-
-    Examples:
-        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
-        >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
-        >>> y = MaxPoolV2.create(scope, x, *window)
-        >>> grad = np.float32([10, 20]).reshape(y.shape)
-        >>> MaxPoolGradV2.create(scope, x, y, grad, *window).numpy().ravel()
-        array([ 0., 10., 20.,  0.], dtype=float32)
     """
 
     __slots__ = ()

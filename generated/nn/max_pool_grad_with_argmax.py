@@ -34,40 +34,6 @@ class MaxPoolGradWithArgmax(support.SingleOutputOp[support.D]):
 
     This is the gradient of that op, and the unpooling step of a decoder. Values with the
     same index add up, and every other element is 0.
-
-    Args:
-        input: The input that was pooled. Only its shape is used.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        grad: A value for each window.
-            A tensor with the dtype of `input`.
-        argmax: Where each value goes, shaped like `grad`.
-            A tensor of int32 or int64.
-        ksize: The window's size, as given to MaxPoolWithArgmax.
-            A list of ints, at least 4 long.
-        strides: The steps between windows, as given to MaxPoolWithArgmax.
-            A list of ints, at least 4 long.
-        padding: The kind of padding, as given to MaxPoolWithArgmax.
-            A string: "SAME" or "VALID".
-        include_batch_in_index: Whether `argmax` runs on from one image to the next.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The placed values, shaped like `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: An index is negative, or lies past the end.
-        InvalidArgumentError: `grad` or `argmax` does not have the shape that
-            pooling `input` gives.
-
-    Examples:
-        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
-        >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
-        >>> largest, argmax = MaxPoolWithArgmax.create(scope, x, *window)
-        >>> MaxPoolGradWithArgmax.create(scope, x, largest, argmax, *window).numpy().ravel()
-        array([0., 5., 3., 0.], dtype=float32)
     """
 
     __slots__ = ()

@@ -25,40 +25,6 @@ class MaxPoolV2(support.SingleOutputOp[support.D]):
     NaN is ignored, and no result is below the lowest finite number of the dtype. The
     gradient goes to the first of a window's largest elements. MaxPoolWithArgmax also tells
     where that one is.
-
-    Args:
-        input: The images.
-            A tensor of int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
-            float32 or float64. A graph may hold qint8, which no kernel computes
-            with.
-        ksize: The window's size along each axis, such as `[1, 2, 2, 1]`.
-            A tensor of int32.
-        strides: The step from one window to the next, along each axis.
-            A tensor of int32.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
-            `VALID` keeps only the windows that fit.
-            A string: "SAME" or "VALID".
-        data_format: The order of the axes: batch (N), height (H), width (W) and
-            channels (C). `NCHW_VECT_C` keeps groups of channels in a fifth axis,
-            which is not pooled.
-            A string: "NHWC", "NCHW" or "NCHW_VECT_C". Default: "NHWC".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The maximum of each window, in the layout of `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` does not have the rank of `data_format`.
-        InvalidArgumentError: `ksize` or `strides` does not hold a positive number
-            for each axis.
-        InvalidArgumentError: A window exceeds the padded input by two strides or
-            more. A nearer miss gives an empty result.
-
-    Examples:
-        >>> x = np.float32([[1, 8, 3], [5, 6, -7]]).reshape(1, 2, 3, 1)
-        >>> MaxPoolV2.create(scope, x, [1, 2, 2, 1], [1, 2, 2, 1], "SAME").numpy()[0, :, :, 0]
-        array([[8., 3.]], dtype=float32)
     """
 
     __slots__ = ()

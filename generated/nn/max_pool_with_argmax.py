@@ -29,45 +29,6 @@ class MaxPoolWithArgmax(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_Targma
     chosen, and NaN ranks with minus infinity.
 
     MaxPoolGradWithArgmax puts values back at these indices, which undoes the pooling.
-
-    Args:
-        input: The images, shaped `[batch, height, width, channels]`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        ksize: The window's size along each axis, such as `[1, 2, 2, 1]`.
-            A list of ints, at least 4 long.
-        strides: The step from one window to the next, along each axis.
-            A list of ints, at least 4 long.
-        padding: `SAME` pads so that an axis has `ceil(size / stride)` windows;
-            `VALID` keeps only the windows that fit.
-            A string: "SAME" or "VALID".
-        Targmax: The dtype of the indices.
-            A dtype: int32 or int64. Default: int64.
-        include_batch_in_index: Whether indices run on from one image to the next.
-            A bool. Default: False.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output`: The maximum of each window.
-          A tensor with the dtype of `input`.
-        - `argmax`: The index of each maximum, shaped like `output`.
-          A tensor with the dtype of `Targmax`.
-
-    Raises:
-        InvalidArgumentError: `input` is not of rank 4, or has more indices than
-            `Targmax` holds.
-        InvalidArgumentError: `ksize` or `strides` does not hold a positive number
-            for each axis.
-        InvalidArgumentError: A window exceeds the padded input by two strides or
-            more. A nearer miss gives an empty result.
-
-    Examples:
-        >>> x = np.float32([1, 5, 3, 2]).reshape(1, 1, 4, 1)
-        >>> window = [1, 1, 2, 1], [1, 1, 2, 1], "VALID"
-        >>> largest, argmax = MaxPoolWithArgmax.create(scope, x, *window)
-        >>> largest.numpy().ravel(), argmax.numpy().ravel()
-        (array([5., 3.], dtype=float32), array([1, 2]))
     """
 
     __slots__ = ()
@@ -188,4 +149,10 @@ class MaxPoolWithArgmax(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_Targma
             *,
             Targmax: type[Targmax] | np.dtype[Targmax] | None = None,
             include_batch_in_index: bool = False,
-        ) -> MaxPoolWithArgmax[T, Targmax]: ...
+        ) -> _MaxPoolWithArgmaxResult[T, Targmax]: ...
+
+
+if TYPE_CHECKING:
+
+    class _MaxPoolWithArgmaxResult(MaxPoolWithArgmax[D_T, D_Targmax]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

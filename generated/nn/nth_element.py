@@ -22,30 +22,6 @@ class NthElement(support.SingleOutputOp[support.D]):
     Rows lie along the last axis. No full sort is needed, so this is the cheap way to a
     median or a percentile. NaN ranks above every number. Elements that equal the result
     share its gradient equally.
-
-    Args:
-        input: A tensor of rank 1 or more.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        n: A scalar rank, from 0 for the smallest.
-            A tensor of int32.
-        reverse: Whether to count from the largest instead.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `values`.
-        One element for each row: `input` without its last axis.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` is a scalar, or `n` is not an index within a
-            row.
-
-    Examples:
-        >>> NthElement.create(scope, [[9, 1, 5], [2, 8, 3]], 1).numpy()
-        array([5, 3], dtype=int32)
-        >>> int(NthElement.create(scope, [9, 1, 5], 0, reverse=True))
-        9
     """
 
     __slots__ = ()

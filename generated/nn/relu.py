@@ -20,21 +20,6 @@ class Relu(support.SingleOutputOp[support.D]):
 
     Computes $y = \max(x, 0)$. NaN stays NaN. Its slope at 0 counts as 0.
     LeakyRelu and Elu keep a slope below zero, so that a unit can recover.
-
-    Args:
-        features: The values to activate, in any shape.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64. A graph may hold qint8, which no
-            kernel computes with.
-
-    Returns:
-        The op, which can stand for its output `activations`.
-        `features`, with 0 for each negative element.
-        A tensor with the dtype of `features`.
-
-    Examples:
-        >>> Relu.create(scope, [-2.0, 0.0, 3.0]).numpy()
-        array([0., 0., 3.], dtype=float32)
     """
 
     __slots__ = ()

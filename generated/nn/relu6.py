@@ -21,20 +21,6 @@ class Relu6(support.SingleOutputOp[support.D]):
     Computes $y = \min(\max(x, 0), 6)$. The ceiling gives activations a fixed range, which
     suits networks that will be quantized. NaN stays NaN, and the slope at both ends counts
     as 0.
-
-    Args:
-        features: The values to activate, in any shape.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `activations`.
-        `features`, clipped.
-        A tensor with the dtype of `features`.
-
-    Examples:
-        >>> Relu6.create(scope, [-2.0, 3.0, 8.0]).numpy()
-        array([0., 3., 6.], dtype=float32)
     """
 
     __slots__ = ()

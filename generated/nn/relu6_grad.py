@@ -32,26 +32,6 @@ class Relu6Grad(support.SingleOutputOp[support.D]):
 
     Multiplies `gradients` by 1 where `features` is strictly between 0 and 6, and by 0
     elsewhere.
-
-    Args:
-        gradients: The gradient that reached the output of Relu6.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        features: The input that Relu6 had.
-            A tensor with the dtype of `gradients`.
-
-    Returns:
-        The op, which can stand for its output `backprops`.
-        The gradient for the input of Relu6.
-        A tensor with the dtype of `gradients`.
-
-    Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do
-            not broadcast.
-
-    Examples:
-        >>> Relu6Grad.create(scope, [5.0, 6.0, 7.0], [0.0, 3.0, 6.0]).numpy()
-        array([0., 6., 0.], dtype=float32)
     """
 
     __slots__ = ()

@@ -32,26 +32,6 @@ class ReluGrad(support.SingleOutputOp[support.D]):
 
     Multiplies `gradients` by 1 where `features > 0`, and by 0 elsewhere. The output of Relu
     serves as `features` too, since it is positive in the same places.
-
-    Args:
-        gradients: The gradient that reached the output of Relu.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        features: The input that Relu had.
-            A tensor with the dtype of `gradients`.
-
-    Returns:
-        The op, which can stand for its output `backprops`.
-        The gradient for the input of Relu.
-        A tensor with the dtype of `gradients`.
-
-    Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do
-            not broadcast.
-
-    Examples:
-        >>> ReluGrad.create(scope, [5.0, 6.0, 7.0], [-2.0, 0.0, 3.0]).numpy()
-        array([0., 0., 7.], dtype=float32)
     """
 
     __slots__ = ()

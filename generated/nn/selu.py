@@ -19,19 +19,6 @@ class Selu(support.SingleOutputOp[support.D]):
     With $\lambda \approx 1.0507$ and $\alpha \approx 1.6733$, standard normal inputs give
     outputs of mean 0 and variance 1. A deep stack of dense layers then stays normalized, if
     its weights start with variance 1 over the number of inputs.
-
-    Args:
-        features: The values to activate, in any shape.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `activations`.
-        Values above about -1.758, shaped like `features`.
-        A tensor with the dtype of `features`.
-
-    Examples:
-        >>> Selu.create(scope, [-20.0, 0.0, 1.0]).numpy().round(3)
-        array([-1.758,  0.   ,  1.051], dtype=float32)
     """
 
     __slots__ = ()

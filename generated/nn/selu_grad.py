@@ -24,25 +24,6 @@ class SeluGrad(support.SingleOutputOp[support.D]):
 
     The slope is worked out from the output $y$ of Selu: it is $y + \lambda \alpha$ where
     $y < 0$, and $\lambda$ elsewhere, with the constants on the page of Selu.
-
-    Args:
-        gradients: The gradient that reached the output of Selu.
-            A tensor of float16, bfloat16, float32 or float64.
-        outputs: The output that Selu gave.
-            A tensor with the dtype of `gradients`.
-
-    Returns:
-        The op, which can stand for its output `backprops`.
-        The gradient for the input of Selu.
-        A tensor with the dtype of `gradients`.
-
-    Raises:
-        InvalidArgumentError: `gradients` and `outputs` differ in shape. They do not
-            broadcast.
-
-    Examples:
-        >>> SeluGrad.create(scope, [1.0, 1.0], [-1.0, 2.0]).numpy().round(3)
-        array([0.758, 1.051], dtype=float32)
     """
 
     __slots__ = ()

@@ -19,23 +19,6 @@ class Softmax(support.SingleOutputOp[support.D]):
 
     A score of minus infinity gives exactly 0, which is how to mask a class. A row that is
     all masked, or holds NaN or plus infinity, gives NaN.
-
-    Args:
-        logits: Scores of rank 1 or more, with the classes along the last axis.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `softmax`.
-        The probabilities, shaped like `logits`.
-        A tensor with the dtype of `logits`.
-
-    Raises:
-        InvalidArgumentError: `logits` is a scalar.
-
-    Examples:
-        >>> Softmax.create(scope, [[0.0, 1.0, 2.0], [900.0, 900.0, -np.inf]]).numpy().round(3)
-        array([[0.09 , 0.245, 0.665],
-               [0.5  , 0.5  , 0.   ]], dtype=float32)
     """
 
     __slots__ = ()

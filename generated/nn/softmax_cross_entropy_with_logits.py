@@ -30,31 +30,6 @@ class SoftmaxCrossEntropyWithLogits(
     The inputs broadcast. A score of minus infinity makes the loss NaN even if its label is
     0. When each row has just one right class, SparseSoftmaxCrossEntropyWithLogits is
     cheaper and allows such scores.
-
-    Args:
-        features: The scores, shaped `[batch, classes]`.
-            A tensor of float16, bfloat16, float32 or float64.
-        labels: The wanted probabilities. Each row should sum to 1.
-            A tensor with the dtype of `features`.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `loss`: A vector with the loss of each row.
-          A tensor with the dtype of `features`.
-        - `backprop`: The Softmax of `features` minus `labels`. If each row of `labels`
-          sums to 1, this is the gradient of `loss` for `features`.
-          A tensor with the dtype of `features`.
-
-    Raises:
-        InvalidArgumentError: `features` and `labels` do not broadcast to a matrix.
-
-    Examples:
-        >>> loss, backprop = SoftmaxCrossEntropyWithLogits.create(
-        ...     scope, [[2.0, 2.0]], [[0.9, 0.1]]
-        ... )
-        >>> loss.numpy().round(3), backprop.numpy().round(3)
-        (array([0.693], dtype=float32), array([[-0.4,  0.4]], dtype=float32))
     """
 
     __slots__ = ()
@@ -133,4 +108,12 @@ class SoftmaxCrossEntropyWithLogits(
             scope: ow.Scope,
             features: ow.Input[T],
             labels: ow.Input[T],
-        ) -> SoftmaxCrossEntropyWithLogits[T]: ...
+        ) -> _SoftmaxCrossEntropyWithLogitsResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SoftmaxCrossEntropyWithLogitsResult(
+        SoftmaxCrossEntropyWithLogits[support.D],
+    ):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

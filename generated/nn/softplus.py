@@ -16,19 +16,6 @@ class Softplus(support.SingleOutputOp[support.D]):
 
     Computes $y = \log(1 + e^x)$ in a form that does not overflow, so a large $x$ gives $x$
     itself. It is the usual way to turn a free parameter into a scale or a variance.
-
-    Args:
-        features: The values to activate, in any shape.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `activations`.
-        Positive values, or 0 where they underflow.
-        A tensor with the dtype of `features`.
-
-    Examples:
-        >>> Softplus.create(scope, [-3.0, 0.0, 20.0]).numpy().round(3)
-        array([ 0.049,  0.693, 20.   ], dtype=float32)
     """
 
     __slots__ = ()

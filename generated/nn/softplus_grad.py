@@ -23,25 +23,6 @@ class SoftplusGrad(support.SingleOutputOp[support.D]):
     """Computes the gradient of Softplus from its input.
 
     The slope at $x$ is the sigmoid, $1 / (1 + e^{-x})$.
-
-    Args:
-        gradients: The gradient that reached the output of Softplus.
-            A tensor of float16, bfloat16, float32 or float64.
-        features: The input that Softplus had.
-            A tensor with the dtype of `gradients`.
-
-    Returns:
-        The op, which can stand for its output `backprops`.
-        The gradient for the input of Softplus.
-        A tensor with the dtype of `gradients`.
-
-    Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do
-            not broadcast.
-
-    Examples:
-        >>> SoftplusGrad.create(scope, [8.0, 8.0], [0.0, 100.0]).numpy()
-        array([4., 8.], dtype=float32)
     """
 
     __slots__ = ()

@@ -15,19 +15,6 @@ class Softsign(support.SingleOutputOp[support.D]):
     """Applies the softsign activation, which maps values into the range from -1 to 1.
 
     Computes $y = x / (1 + |x|)$. An infinite input gives NaN.
-
-    Args:
-        features: The values to activate, in any shape.
-            A tensor of float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which can stand for its output `activations`.
-        Values between -1 and 1, with the signs of `features`.
-        A tensor with the dtype of `features`.
-
-    Examples:
-        >>> Softsign.create(scope, [-3.0, 0.0, 1.0]).numpy()
-        array([-0.75,  0.  ,  0.5 ], dtype=float32)
     """
 
     __slots__ = ()

@@ -23,25 +23,6 @@ class SoftsignGrad(support.SingleOutputOp[support.D]):
     """Computes the gradient of Softsign from its input.
 
     The slope at $x$ is $1 / (1 + |x|)^2$.
-
-    Args:
-        gradients: The gradient that reached the output of Softsign.
-            A tensor of float16, bfloat16, float32 or float64.
-        features: The input that Softsign had.
-            A tensor with the dtype of `gradients`.
-
-    Returns:
-        The op, which can stand for its output `backprops`.
-        The gradient for the input of Softsign.
-        A tensor with the dtype of `gradients`.
-
-    Raises:
-        InvalidArgumentError: `gradients` and `features` differ in shape. They do
-            not broadcast.
-
-    Examples:
-        >>> SoftsignGrad.create(scope, [8.0, 8.0], [-3.0, 0.0]).numpy()
-        array([0.5, 8. ], dtype=float32)
     """
 
     __slots__ = ()

@@ -21,32 +21,6 @@ class SparseSoftmaxCrossEntropyWithLogits(
     For each row, the loss is $-\log p_t$, where $p$ is the Softmax of `features` and $t$ is
     the row's label. Give it raw scores, not probabilities. This is the usual loss of a
     classifier; take its Mean over the batch.
-
-    Args:
-        features: The scores, shaped `[batch, classes]`.
-            A tensor of float16, bfloat16, float32 or float64.
-        labels: A vector with the right class of each row.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `loss`: A vector with the loss of each row.
-          A tensor with the dtype of `features`.
-        - `backprop`: The gradient of `loss` for `features`: their Softmax, less 1 at
-          each label.
-          A tensor with the dtype of `features`.
-
-    Raises:
-        InvalidArgumentError: A label is outside `[0, classes)`.
-        InvalidArgumentError: `features` is not a matrix with a class or more, or
-            `labels` not a vector with an element for each row.
-
-    Examples:
-        >>> scores = [[0.0, 0.0, 0.0], [0.0, 5.0, 0.0]]
-        >>> loss, _ = SparseSoftmaxCrossEntropyWithLogits.create(scope, scores, [2, 1])
-        >>> loss.numpy().round(3)
-        array([1.099, 0.013], dtype=float32)
     """
 
     __slots__ = ()
@@ -135,4 +109,12 @@ class SparseSoftmaxCrossEntropyWithLogits(
             scope: ow.Scope,
             features: ow.Input[T],
             labels: ow.Input[Tlabels],
-        ) -> SparseSoftmaxCrossEntropyWithLogits[T]: ...
+        ) -> _SparseSoftmaxCrossEntropyWithLogitsResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseSoftmaxCrossEntropyWithLogitsResult(
+        SparseSoftmaxCrossEntropyWithLogits[support.D],
+    ):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -22,30 +22,6 @@ class TopK(support.MultiOutputOp[ow.Output[support.D], ow.Output[np.int32]]):
     `TopKV2` supersedes this op.
 
     Early graphs hold it. Of equal elements, the first comes first.
-
-    Args:
-        input: Rows along the last axis.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        k: How many to find.
-            An int, at least 0.
-        sorted: Has no effect, since the results are always sorted.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `values`: The largest elements of each row, in descending order.
-          A tensor with the dtype of `input`.
-        - `indices`: Their places in the row.
-          A tensor of int32.
-
-    Raises:
-        InvalidArgumentError: `input` is a scalar, or its rows are shorter than `k`.
-
-    Examples:
-        >>> TopK.create(scope, [3, 9, 1, 7], 2).indices.numpy()
-        array([1, 3], dtype=int32)
     """
 
     __slots__ = ()
@@ -123,4 +99,10 @@ class TopK(support.MultiOutputOp[ow.Output[support.D], ow.Output[np.int32]]):
             k: int,
             *,
             sorted: bool = True,
-        ) -> TopK[T]: ...
+        ) -> _TopKResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _TopKResult(TopK[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -26,36 +26,6 @@ class TopKV2(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_index_type]]):
     Rows lie along the last axis. The results run from the largest down, and equal elements
     keep their order, so a tie goes to the lower index. NaN ranks above every number. With
     `k` equal to the length of a row, this is a stable descending sort.
-
-    Args:
-        input: A tensor of rank 1 or more.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        k: A scalar: how many elements to take from each row.
-            A tensor of int16, int32 or int64.
-        sorted: Whether the caller needs the results in order. They are in order
-            either way.
-            A bool. Default: True.
-        index_type: The dtype of `indices`.
-            A dtype: int16, int32 or int64. Default: int32.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `values`: The elements, shaped like `input` but with `k` along the last axis.
-          A tensor with the dtype of `input`.
-        - `indices`: The place of each of `values` within its row.
-          A tensor with the dtype of `index_type`.
-
-    Raises:
-        InvalidArgumentError: `input` is a scalar, or `k` is negative or more than
-            the length of a row.
-        InvalidArgumentError: A row is longer than `index_type` can count.
-
-    Examples:
-        >>> values, indices = TopKV2.create(scope, [3, 9, 1, 9, 7], 3)
-        >>> values.numpy(), indices.numpy()
-        (array([9, 9, 7], dtype=int32), array([1, 3, 4], dtype=int32))
     """
 
     __slots__ = ()
@@ -157,4 +127,10 @@ class TopKV2(support.MultiOutputOp[ow.Output[D_T], ow.Output[D_index_type]]):
             *,
             sorted: bool = True,
             index_type: type[IndexType] | np.dtype[IndexType] | None = None,
-        ) -> TopKV2[T, IndexType]: ...
+        ) -> _TopKV2Result[T, IndexType]: ...
+
+
+if TYPE_CHECKING:
+
+    class _TopKV2Result(TopKV2[D_T, D_index_type]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

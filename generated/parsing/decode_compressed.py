@@ -12,28 +12,6 @@ class DecodeCompressed(support.SingleOutputOp[ow.string]):
 
     A gzip string may have several members, which are joined. The results of one call may
     take 1 GiB in all, so a small hostile input cannot fill the memory.
-
-    Args:
-        bytes: The compressed strings, in a tensor of any shape.
-            A tensor of string.
-        compression_type: `"ZLIB"`, `"GZIP"`, or `""` to leave the strings as they are.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The contents, in the same shape.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: A string is damaged, cut short or in another format.
-        InvalidArgumentError: `compression_type` is not one of the three.
-        ResourceExhaustedError: The results would take more than 1 GiB.
-
-    Examples:
-        >>> import gzip
-        >>> packed = [gzip.compress(b"to be"), gzip.compress(b"or not")]
-        >>> DecodeCompressed.create(scope, packed, compression_type="GZIP").numpy()
-        array([b'to be', b'or not'], dtype=object)
     """
 
     __slots__ = ()

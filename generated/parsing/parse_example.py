@@ -24,56 +24,6 @@ class ParseExample(
 
     It works as ParseExampleV2 does, but each key is a scalar of its own, and there are no
     ragged features.
-
-    Args:
-        serialized: A vector of serialized `Example` messages.
-            A tensor of string.
-        names: Empty, or a name for each record, which error messages then use.
-            A tensor of string.
-        sparse_keys: The names of the features to give as sparse tensors.
-            A list of tensors of string.
-        dense_keys: The names of the features to give as dense tensors.
-            A list of tensors of string.
-        dense_defaults: For each dense feature, the value for a record that lacks
-            it, or an empty tensor if it is required. It also gives the feature's
-            dtype.
-            A list of tensors, each of int64, float32 or string.
-        sparse_types: The dtype of each sparse feature.
-            A list of dtypes: int64, float32 or string.
-        dense_shapes: The shape of each dense feature in one record. Only its first
-            size may be `None`.
-            A list of shapes.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `sparse_indices`: For each sparse feature, the record and position of each
-          value.
-          A list of tensors of int64.
-        - `sparse_values`: For each sparse feature, its values.
-          A list of tensors with the dtypes of `sparse_types`.
-        - `sparse_shapes`: For each sparse feature, the number of records and the length
-          of the longest.
-          A list of tensors of int64.
-        - `dense_values`: For each dense feature, a tensor with the shape of
-          `serialized`, followed by the feature's own.
-          A list of tensors with the dtypes of `dense_defaults`.
-
-    Raises:
-        InvalidArgumentError: A record is not an `Example`, as when it is cut short.
-        InvalidArgumentError: A feature has another dtype than is asked for.
-        InvalidArgumentError: A dense feature has a number of values that its shape
-            does not allow, or is required and missing.
-        InvalidArgumentError: The keys, dtypes, shapes and defaults differ in
-            number, or a default does not fit its shape.
-
-    Examples:
-        >>> record = bytes.fromhex("0a0d0a0b0a016e12061a040a020708")  # n: [7, 8]
-        >>> parsed = ParseExample.create(
-        ...     scope, [b"", record], np.array([], object), ["n"], [], [], [np.int64], []
-        ... )
-        >>> parsed.sparse_indices[0].numpy().tolist(), parsed.sparse_values[0].numpy().tolist()
-        ([[1, 0], [1, 1]], [7, 8])
     """
 
     __slots__ = ()

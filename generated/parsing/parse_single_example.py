@@ -24,54 +24,6 @@ class ParseSingleExample(
 
     It works as ParseExampleV2 does on a scalar, but the keys are attrs, and there are no
     ragged features.
-
-    Args:
-        serialized: A serialized `Example` message, a scalar.
-            A tensor of string.
-        dense_defaults: For each dense feature, the value for a record that lacks
-            it, or an empty tensor if it is required. It also gives the feature's
-            dtype.
-            A list of tensors, each of int64, float32 or string.
-        num_sparse: The number of sparse features.
-            An int, at least 0.
-        sparse_keys: The names of the features to give as sparse tensors.
-            A list of strings.
-        dense_keys: The names of the features to give as dense tensors.
-            A list of strings.
-        sparse_types: The dtype of each sparse feature.
-            A list of dtypes: int64, float32 or string.
-        dense_shapes: The shape of each dense feature in one record. Only its first
-            size may be `None`.
-            A list of shapes.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `sparse_indices`: For each sparse feature, the position of each value, as a
-          column.
-          A list of tensors of int64.
-        - `sparse_values`: For each sparse feature, its values.
-          A list of tensors with the dtypes of `sparse_types`.
-        - `sparse_shapes`: For each sparse feature, a vector that holds its length.
-          A list of tensors of int64.
-        - `dense_values`: For each dense feature, a tensor of its shape.
-          A list of tensors with the dtypes of `dense_defaults`.
-
-    Raises:
-        InvalidArgumentError: A record is not an `Example`, as when it is cut short.
-        InvalidArgumentError: A feature has another dtype than is asked for.
-        InvalidArgumentError: A dense feature has a number of values that its shape
-            does not allow, or is required and missing.
-        InvalidArgumentError: The keys, dtypes, shapes and defaults differ in
-            number, or a default does not fit its shape.
-
-    Examples:
-        >>> record = bytes.fromhex("0a0d0a0b0a016e12061a040a020708")  # n: [7, 8]
-        >>> parsed = ParseSingleExample.create(
-        ...     scope, record, [np.int64([])], 0, [], ["n"], [], [[2]]
-        ... )
-        >>> parsed.dense_values[0].numpy().tolist()
-        [7, 8]
     """
 
     __slots__ = ()

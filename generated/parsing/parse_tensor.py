@@ -17,29 +17,6 @@ class ParseTensor(support.SingleOutputOp[support.D]):
 
     Any `TensorProto` message is read, whether its elements are packed or listed. If it
     lists fewer than its shape holds, the last one repeats.
-
-    Args:
-        serialized: A serialized `TensorProto` message, a scalar.
-            A tensor of string.
-        out_type: The dtype that the message must have.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The tensor.
-        A tensor with the dtype of `out_type`.
-
-    Raises:
-        InvalidArgumentError: The string is not a `TensorProto`, as when it is cut
-            short, or its elements do not fit its shape.
-        InvalidArgumentError: The tensor's dtype is not `out_type`.
-        ResourceExhaustedError: Repeating the last element would take more than 1
-            GiB.
-
-    Examples:
-        >>> three_fives = bytes.fromhex("08031204120208033a0105")
-        >>> ParseTensor.create(scope, three_fives, np.int32).numpy()
-        array([5, 5, 5], dtype=int32)
     """
 
     __slots__ = ()

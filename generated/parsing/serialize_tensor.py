@@ -12,24 +12,6 @@ class SerializeTensor(support.SingleOutputOp[ow.string]):
 
     The string is a `TensorProto` message, with the dtype, the shape and the elements. For
     numbers and strings it has the bytes that TensorFlow writes. ParseTensor reads it back.
-
-    Args:
-        tensor: A tensor of any shape.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which can stand for its output `serialized`.
-        The message, a scalar.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: The tensor holds resources, or variants other than
-            ragged tensors.
-
-    Examples:
-        >>> text = SerializeTensor.create(scope, [[1, 2], [3, 4]])
-        >>> ParseTensor.create(scope, text, np.int32).numpy().tolist()
-        [[1, 2], [3, 4]]
     """
 
     __slots__ = ()

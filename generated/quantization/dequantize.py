@@ -18,40 +18,6 @@ class Dequantize(support.SingleOutputOp[support.D]):
 
     It undoes QuantizeV2, which describes the modes. Graphs whose weights are stored in
     eight bits have one after each such constant.
-
-    Args:
-        input: The integers.
-            A tensor of qint8, qint16, qint32, quint8 or quint16. A graph may hold
-            qint8, qint16, qint32, quint8 or quint16, which no kernel computes with.
-        min_range: The range's lower end: a scalar, or with `axis` one for each
-            slice.
-            A tensor of float32.
-        max_range: The range's upper end, shaped like `min_range`.
-            A tensor of float32.
-        mode: How the range is laid over the integers.
-            A string: "MIN_COMBINED", "MIN_FIRST" or "SCALED". Default:
-            "MIN_COMBINED".
-        narrow_range: Whether `"SCALED"` leaves out the lowest integer.
-            A bool. Default: False.
-        axis: The axis whose slices each have their own range; with -1 there is one
-            range.
-            An int. Default: -1.
-        dtype: The dtype of the floats.
-            A dtype: bfloat16 or float32. Default: float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The floats.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: The range does not have the shape that `axis` asks
-            for.
-
-    Examples:
-        >>> weights = np.uint8([0, 85, 255]).view(ow.quint8)
-        >>> Dequantize.create(scope, weights, 0.0, 6.0).numpy().round(3)
-        array([0., 2., 6.], dtype=float32)
     """
 
     __slots__ = ()

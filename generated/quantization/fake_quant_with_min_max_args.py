@@ -20,33 +20,6 @@ class FakeQuantWithMinMaxArgs(support.SingleOutputOp[np.float32]):
 
     The gradient ignores the rounding. It passes unchanged inside the moved range, and is 0
     outside.
-
-    Args:
-        inputs: The values to round, in any shape.
-            A tensor of float32.
-        min: The low end of the range, before it is moved.
-            A float. Default: -6.0.
-        max: The high end of the range, before it is moved.
-            A float. Default: 6.0.
-        num_bits: The width of the integers to imitate, from 2 to 16.
-            An int. Default: 8.
-        narrow_range: Whether to leave the lowest integer unused, so that a range
-            can be symmetric about 0.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `outputs_`.
-        The nearest level to each of `inputs`, still as a float.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: `min` is not less than `max`.
-        InvalidArgumentError: `num_bits` is not from 2 to 16.
-
-    Examples:
-        >>> x = [-5.0, 0.4, 0.6, 5.0]
-        >>> FakeQuantWithMinMaxArgs.create(scope, x, min=-1.1, max=1.9, num_bits=2).numpy()
-        array([-1.,  0.,  1.,  2.], dtype=float32)
     """
 
     __slots__ = ()

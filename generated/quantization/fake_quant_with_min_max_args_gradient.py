@@ -14,36 +14,6 @@ class FakeQuantWithMinMaxArgsGradient(support.SingleOutputOp[np.float32]):
 
     Keeps `gradients` where `inputs` lies in the moved range, ends included, and gives 0
     elsewhere. The true derivative of rounding is 0, which would stop all learning.
-
-    Args:
-        gradients: The gradient that reached the rounded values.
-            A tensor of float32.
-        inputs: The values before rounding.
-            A tensor of float32.
-        min: The low end of the range, as given to FakeQuantWithMinMaxArgs.
-            A float. Default: -6.0.
-        max: The high end of the range, as given to FakeQuantWithMinMaxArgs.
-            A float. Default: 6.0.
-        num_bits: The number of bits, as given to FakeQuantWithMinMaxArgs.
-            An int. Default: 8.
-        narrow_range: Whether the lowest integer is unused, as given to
-            FakeQuantWithMinMaxArgs.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `backprops`.
-        The gradient for `inputs`.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: `gradients` and `inputs` differ in shape.
-        InvalidArgumentError: `min` is not less than `max`.
-        InvalidArgumentError: `num_bits` is not from 2 to 16.
-
-    Examples:
-        >>> x = [-9.0, 0.3, 9.0]
-        >>> FakeQuantWithMinMaxArgsGradient.create(scope, [1.0, 2.0, 3.0], x).numpy()
-        array([0., 2., 0.], dtype=float32)
     """
 
     __slots__ = ()

@@ -21,43 +21,6 @@ class FakeQuantWithMinMaxVarsGradient(
     Each element of `gradients` goes to one place: to its input if that lies in the moved
     range, to `min` if it lies below, and to `max` if above. If `min` and `max` are both 0,
     everything goes to the inputs.
-
-    Args:
-        gradients: The gradient that reached the rounded values.
-            A tensor of float32.
-        inputs: The values before rounding.
-            A tensor of float32.
-        min: The low end of the range, as given to FakeQuantWithMinMaxVars.
-            A tensor of float32.
-        max: The high end of the range, as given to FakeQuantWithMinMaxVars.
-            A tensor of float32.
-        num_bits: The number of bits, as given to FakeQuantWithMinMaxVars.
-            An int. Default: 8.
-        narrow_range: Whether the lowest integer is unused, as given to
-            FakeQuantWithMinMaxVars.
-            A bool. Default: False.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `backprops_wrt_input`: The gradient for `inputs`.
-          A tensor of float32.
-        - `backprop_wrt_min`: The gradient for `min`.
-          A tensor of float32.
-        - `backprop_wrt_max`: The gradient for `max`.
-          A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: `gradients` and `inputs` differ in shape.
-        InvalidArgumentError: `min` or `max` is not a scalar.
-        InvalidArgumentError: `num_bits` is not from 2 to 16.
-
-    Examples:
-        >>> of_inputs, of_min, of_max = FakeQuantWithMinMaxVarsGradient.create(
-        ...     scope, [1.0, 2.0, 3.0, 4.0], [-9.0, 0.3, 8.0, 9.0], -1.0, 1.0
-        ... )
-        >>> of_inputs.numpy(), float(of_min), float(of_max)
-        (array([0., 2., 0., 0.], dtype=float32), 1.0, 7.0)
     """
 
     __slots__ = ()

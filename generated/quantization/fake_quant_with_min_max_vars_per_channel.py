@@ -15,36 +15,6 @@ class FakeQuantWithMinMaxVarsPerChannel(support.SingleOutputOp[np.float32]):
     Each index of the last axis is rounded as by FakeQuantWithMinMaxVars, over its own
     range. That suits the filters of a convolution, whose output channels can differ widely
     in size.
-
-    Args:
-        inputs: The values to round, with the channels along the last axis.
-            A tensor of float32.
-        min: A vector: the low end of each channel's range.
-            A tensor of float32.
-        max: A vector: the high end of each channel's range.
-            A tensor of float32.
-        num_bits: The width of the integers to imitate, from 2 to 16.
-            An int. Default: 8.
-        narrow_range: Whether to leave the lowest integer unused, so that a range
-            can be symmetric about 0.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `outputs_`.
-        The nearest level to each of `inputs`, still as a float.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: `min` and `max` are not vectors as long as the last
-            axis of `inputs`.
-        InvalidArgumentError: `num_bits` is not from 2 to 16.
-
-    Examples:
-        >>> FakeQuantWithMinMaxVarsPerChannel.create(
-        ...     scope, [[2.2, 2.2], [14.0, 14.0]], [0.0, 0.0], [3.0, 30.0], num_bits=2
-        ... ).numpy()
-        array([[ 2.,  0.],
-               [ 3., 10.]], dtype=float32)
     """
 
     __slots__ = ()

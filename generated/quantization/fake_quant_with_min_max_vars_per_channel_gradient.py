@@ -20,46 +20,6 @@ class FakeQuantWithMinMaxVarsPerChannelGradient(
 
     It is the gradient of FakeQuantWithMinMaxVarsPerChannel: each index of the last axis is
     treated as by FakeQuantWithMinMaxVarsGradient.
-
-    Args:
-        gradients: The gradient that reached the rounded values.
-            A tensor of float32.
-        inputs: The values before rounding.
-            A tensor of float32.
-        min: The low end of the range, as given to
-            FakeQuantWithMinMaxVarsPerChannel.
-            A tensor of float32.
-        max: The high end of the range, as given to
-            FakeQuantWithMinMaxVarsPerChannel.
-            A tensor of float32.
-        num_bits: The number of bits, as given to FakeQuantWithMinMaxVarsPerChannel.
-            An int. Default: 8.
-        narrow_range: Whether the lowest integer is unused, as given to
-            FakeQuantWithMinMaxVarsPerChannel.
-            A bool. Default: False.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `backprops_wrt_input`: The gradient for `inputs`.
-          A tensor of float32.
-        - `backprop_wrt_min`: The gradient for `min`.
-          A tensor of float32.
-        - `backprop_wrt_max`: The gradient for `max`.
-          A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: `gradients` and `inputs` differ in shape.
-        InvalidArgumentError: `min` and `max` are not vectors as long as the last
-            axis of `inputs`.
-        InvalidArgumentError: `num_bits` is not from 2 to 16.
-
-    Examples:
-        >>> grads = FakeQuantWithMinMaxVarsPerChannelGradient.create(
-        ...     scope, [[1.0, 2.0]], [[5.0, 5.0]], [0.0, 0.0], [3.0, 30.0]
-        ... )
-        >>> grads.backprops_wrt_input.numpy(), grads.backprop_wrt_max.numpy()
-        (array([[0., 2.]], dtype=float32), array([1., 0.], dtype=float32))
     """
 
     __slots__ = ()

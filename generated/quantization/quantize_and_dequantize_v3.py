@@ -23,43 +23,6 @@ class QuantizeAndDequantizeV3(support.SingleOutputOp[support.D]):
     """Quantizes and dequantizes floats, with the number of bits as an input.
 
     Ties go to the even integer. The gradient is that of the identity.
-
-    Args:
-        input: The floats.
-            A tensor of float16, bfloat16, float32 or float64.
-        input_min: The range's lower end: a scalar, or with `axis` one for each
-            slice.
-            A tensor with the dtype of `input`.
-        input_max: The range's upper end, shaped like `input_min`.
-            A tensor with the dtype of `input`.
-        num_bits: How many bits the integers have.
-            A tensor of int32.
-        signed_input: Whether the integers are signed.
-            A bool. Default: True.
-        range_given: Whether to use `input_min` and `input_max`, rather than the
-            least and greatest element.
-            A bool. Default: True.
-        narrow_range: Whether signed integers leave out their lowest value, to be
-            symmetric.
-            A bool. Default: False.
-        axis: The axis whose slices each have their own range; with -1 there is one
-            range.
-            An int. Default: -1.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The rounded floats.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `num_bits` is not from 1 to 61, or to 62 if unsigned,
-            or `axis` is not an axis of `input`.
-        InvalidArgumentError: A given range has the wrong shape, or ends before it
-            starts.
-
-    Examples:
-        >>> QuantizeAndDequantizeV3.create(scope, [-9, 0.4, 2.6], -4, 3, 3).numpy()
-        array([-4.,  0.,  3.], dtype=float32)
     """
 
     __slots__ = ()

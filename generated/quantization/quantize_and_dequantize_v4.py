@@ -27,49 +27,6 @@ class QuantizeAndDequantizeV4(support.SingleOutputOp[support.D]):
     those can then hold are clipped.
 
     For training, the gradient passes unchanged inside the range, and is 0 outside.
-
-    Args:
-        input: The floats.
-            A tensor of float16, bfloat16, float32 or float64.
-        input_min: The range's lower end: a scalar, or with `axis` one for each
-            slice.
-            A tensor with the dtype of `input`.
-        input_max: The range's upper end, shaped like `input_min`.
-            A tensor with the dtype of `input`.
-        signed_input: Whether the integers are signed.
-            A bool. Default: True.
-        num_bits: How many bits the integers have.
-            An int. Default: 8.
-        range_given: Whether to use `input_min` and `input_max`, rather than the
-            least and greatest element.
-            A bool. Default: False.
-        round_mode: Where a half goes: to the even integer, or up.
-            A string: "HALF_TO_EVEN" or "HALF_UP". Default: "HALF_TO_EVEN".
-        narrow_range: Whether signed integers leave out their lowest value, to be
-            symmetric.
-            A bool. Default: False.
-        axis: The axis whose slices each have their own range; with -1 there is one
-            range.
-            An int. Default: -1.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The rounded floats.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `num_bits` is not from 1 to 61, or to 62 if unsigned,
-            or `axis` is not an axis of `input`.
-        InvalidArgumentError: A given range has the wrong shape, or ends before it
-            starts.
-        InvalidArgumentError: A range is given with an `axis`.
-            QuantizeAndDequantizeV3 takes a range for each slice.
-
-    Examples:
-        >>> QuantizeAndDequantizeV4.create(
-        ...     scope, [-9, 0.4, 2.6], -4, 3, num_bits=3, range_given=True
-        ... ).numpy()
-        array([-4.,  0.,  3.], dtype=float32)
     """
 
     __slots__ = ()

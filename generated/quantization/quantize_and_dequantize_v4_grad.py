@@ -29,39 +29,6 @@ class QuantizeAndDequantizeV4Grad(
     """Computes the gradients of QuantizeAndDequantizeV4 for its input and its range.
 
     The ends of the range count as inside it.
-
-    Args:
-        gradients: The gradient of the rounded floats.
-            A tensor of float16, bfloat16, float32 or float64.
-        input: The floats.
-            A tensor with the dtype of `gradients`.
-        input_min: The range's lower end: a scalar, or with `axis` one for each
-            slice.
-            A tensor with the dtype of `gradients`.
-        input_max: The range's upper end, shaped like `input_min`.
-            A tensor with the dtype of `gradients`.
-        axis: The axis whose slices each have their own range; with -1 there is one
-            range.
-            An int. Default: -1.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `input_backprop`: `gradients` where `input` is inside the range, and 0
-          elsewhere.
-          A tensor with the dtype of `gradients`.
-        - `input_min_backprop`: Zeros shaped like `input_min`.
-          A tensor with the dtype of `gradients`.
-        - `input_max_backprop`: Zeros shaped like `input_max`.
-          A tensor with the dtype of `gradients`.
-
-    Raises:
-        InvalidArgumentError: The shapes do not fit each other or `axis`.
-
-    Examples:
-        >>> grads = QuantizeAndDequantizeV4Grad.create(scope, [5.0, 5.0], [-9, 0.4], -4, 3)
-        >>> grads.input_backprop.numpy()
-        array([0., 5.], dtype=float32)
     """
 
     __slots__ = ()
@@ -165,4 +132,10 @@ class QuantizeAndDequantizeV4Grad(
             input_max: ow.Input[T],
             *,
             axis: int = -1,
-        ) -> QuantizeAndDequantizeV4Grad[T]: ...
+        ) -> _QuantizeAndDequantizeV4GradResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _QuantizeAndDequantizeV4GradResult(QuantizeAndDequantizeV4Grad[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

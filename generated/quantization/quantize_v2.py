@@ -30,51 +30,6 @@ class QuantizeV2(
 
     A quantized array is a NumPy record array of one field; `view` converts it to plain
     integers and back.
-
-    Args:
-        input: The floats.
-            A tensor of float32.
-        min_range: The range's lower end: a scalar, or with `axis` one for each
-            slice.
-            A tensor of float32.
-        max_range: The range's upper end, shaped like `min_range`.
-            A tensor of float32.
-        T: The dtype of the integers.
-            A dtype: qint8, qint16, qint32, quint8 or quint16. A graph may hold
-            qint8, qint16, qint32, quint8 or quint16, which no kernel computes with.
-        mode: How the range is laid over the integers.
-            A string: "MIN_COMBINED", "MIN_FIRST" or "SCALED". Default:
-            "MIN_COMBINED".
-        round_mode: Where a half goes. Only `"SCALED"` can send it to the even integer.
-            A string: "HALF_AWAY_FROM_ZERO" or "HALF_TO_EVEN". Default:
-            "HALF_AWAY_FROM_ZERO".
-        narrow_range: Whether `"SCALED"` leaves out the lowest integer.
-            A bool. Default: False.
-        axis: The axis whose slices each have their own range; with -1 there is one
-            range.
-            An int. Default: -1.
-        ensure_minimum_range: The least width, as a share of the larger end's
-            magnitude or of 1.
-            A float. Default: 0.01.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output`: The integers.
-          A tensor with the dtype of `T`.
-        - `output_min`: The lower end of the range that was used.
-          A tensor of float32.
-        - `output_max`: The upper end of the range that was used.
-          A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: The range has the wrong shape or ends before it
-            starts, or `round_mode` does not suit `mode`.
-
-    Examples:
-        >>> quantized = QuantizeV2.create(scope, [0.0, 2.0, 9.0], 0.0, 6.0, ow.quint8)
-        >>> quantized.output.numpy().view(np.uint8)
-        array([  0,  85, 255], dtype=uint8)
     """
 
     __slots__ = ()
@@ -230,4 +185,10 @@ class QuantizeV2(
             narrow_range: bool = False,
             axis: int = -1,
             ensure_minimum_range: float = 0.01,
-        ) -> QuantizeV2[T]: ...
+        ) -> _QuantizeV2Result[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _QuantizeV2Result(QuantizeV2[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

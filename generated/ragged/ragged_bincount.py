@@ -23,35 +23,6 @@ class RaggedBincount(support.SingleOutputOp[support.D]):
 
     `output[r, v]` is the number of times that `v` occurs in row `r`, or the sum of the
     weights of those occurrences. DenseBincount does the same for rows of equal length.
-
-    Args:
-        splits: Where each row starts in `values`, and then where the last ends.
-            A tensor of int64.
-        values: The integers to count, with the rows end to end.
-            A tensor of int32 or int64.
-        size: The number of bins. Values at or above it are ignored.
-            A tensor with the dtype of `values`.
-        weights: What each value adds to its bin, shaped like `values`. If it is
-            empty, each adds 1.
-            A tensor of int32, int64, float32 or float64.
-        binary_output: Whether a bin holds 1 if any value falls in it, whatever
-            their number and weights.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A matrix with `size` bins for each row.
-        A tensor with the dtype of `weights`.
-
-    Raises:
-        InvalidArgumentError: `size` or a value is negative.
-        InvalidArgumentError: `splits` does not rise from 0 to the number of values.
-        InvalidArgumentError: `weights` is neither empty nor shaped like `values`.
-
-    Examples:
-        >>> RaggedBincount.create(scope, [0, 3, 5], [1, 1, 2, 0, 7], 3, []).numpy()
-        array([[0, 2, 1],
-               [1, 0, 0]], dtype=int32)
     """
 
     __slots__ = ()

@@ -26,57 +26,6 @@ class RaggedCross(
     Each input is a matrix with a row of values for each example. A cross takes one value
     from that row of every input, with the last input varying fastest. Its text or hash is
     that of SparseCross.
-
-    Args:
-        ragged_values: For each ragged input, its values.
-            A list of tensors, each of int64 or string.
-        ragged_row_splits: For each ragged input, where its rows start and end.
-            A list of tensors, each of int32 or int64.
-        sparse_indices: For each sparse input, the row and column of each value.
-            A list of tensors of int64.
-        sparse_values: For each sparse input, its values.
-            A list of tensors, each of int64 or string.
-        sparse_shape: For each sparse input, its shape.
-            A list of tensors of int64.
-        dense_inputs: The dense matrices.
-            A list of tensors, each of int64 or string.
-        input_order: A letter for each input, in the order of crossing: `R` for the
-            next ragged one, `S` for the next sparse one and `D` for the next dense
-            one.
-            A string.
-        hashed_output: Whether a cross is a hash rather than text.
-            A bool.
-        num_buckets: The modulus of the hashes; 0 stands for $2^{63} - 1$.
-            An int, at least 0.
-        hash_key: The number from which each hash starts.
-            An int.
-        out_values_type: int64 for hashes, and string for text.
-            A dtype: int64 or string.
-        out_row_splits_type: The dtype of `output_row_splits`.
-            A dtype: int32 or int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_values`: The crosses.
-          A tensor with the dtype of `out_values_type`.
-        - `output_row_splits`: Where the crosses of each row start and end.
-          A tensor with the dtype of `out_row_splits_type`.
-
-    Raises:
-        InvalidArgumentError: There is no input, the inputs are not matrices with
-            equally many rows, or splits do not span their values.
-        InvalidArgumentError: `input_order` does not match the inputs, or
-            `out_values_type` does not suit `hashed_output`.
-
-    Examples:
-        >>> values, splits = np.array(["a", "b", "c"]), np.int64([0, 2, 3])
-        >>> crosses = RaggedCross.create(
-        ...     scope, [values], [splits], [], [], [], [np.int64([[1], [2]])],
-        ...     "RD", False, 0, 0, ow.string, np.int64,
-        ... )
-        >>> crosses.output_values.numpy()
-        array([b'a_X_1', b'b_X_1', b'c_X_2'], dtype=object)
     """
 
     __slots__ = ()
@@ -251,4 +200,10 @@ class RaggedCross(
             hash_key: int,
             out_values_type: type[OutValuesType] | np.dtype[OutValuesType],
             out_row_splits_type: type[OutRowSplitsType] | np.dtype[OutRowSplitsType],
-        ) -> RaggedCross[OutValuesType, OutRowSplitsType]: ...
+        ) -> _RaggedCrossResult[OutValuesType, OutRowSplitsType]: ...
+
+
+if TYPE_CHECKING:
+
+    class _RaggedCrossResult(RaggedCross[D_out_values_type, D_out_row_splits_type]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

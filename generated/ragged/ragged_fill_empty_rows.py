@@ -22,39 +22,6 @@ class RaggedFillEmptyRows(
 
     Use it before a step that needs something in every row, such as a mean. The result is
     sorted by row; the values of one row keep their order.
-
-    Args:
-        value_rowids: The row of each value, in any order.
-            A tensor of int64.
-        values: A vector of values.
-            A tensor of any dtype.
-        nrows: The number of rows, counting empty ones at the end.
-            A tensor of int64.
-        default_value: The scalar to put in each empty row.
-            A tensor with the dtype of `values`.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_value_rowids`: The row of each of `output_values`.
-          A tensor of int64.
-        - `output_values`: The given and the added values, in order of row.
-          A tensor with the dtype of `values`.
-        - `empty_row_indicator`: For each row, whether it was empty.
-          A tensor of bool.
-        - `reverse_index_map`: For each of `values`, its position in `output_values`.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: A row id is outside `[0, nrows)`, or there is not one
-            for each value.
-
-    Examples:
-        >>> rows, values, was_empty, _ = RaggedFillEmptyRows.create(scope, [0, 2], [7, 8], 3, 0)
-        >>> rows.numpy(), values.numpy()
-        (array([0, 1, 2]), array([7, 0, 8], dtype=int32))
-        >>> was_empty.numpy()
-        array([False,  True, False])
     """
 
     __slots__ = ()
@@ -157,4 +124,10 @@ class RaggedFillEmptyRows(
             values: ow.Input[SameDType],
             nrows: ow.Input[np.int64],
             default_value: ow.Input[SameDType],
-        ) -> RaggedFillEmptyRows[SameDType]: ...
+        ) -> _RaggedFillEmptyRowsResult[SameDType]: ...
+
+
+if TYPE_CHECKING:
+
+    class _RaggedFillEmptyRowsResult(RaggedFillEmptyRows[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

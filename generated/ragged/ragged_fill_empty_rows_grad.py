@@ -19,29 +19,6 @@ class RaggedFillEmptyRowsGrad(
 
     Each original value gets the gradient at the position to which it moved. Every other
     position holds a copy of the default value, which gets the sum of those gradients.
-
-    Args:
-        reverse_index_map: The output of that name from RaggedFillEmptyRows.
-            A tensor of int64.
-        grad_values: The gradient of its `output_values`.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `d_values`: `grad_values[reverse_index_map]`.
-          A tensor with the dtype of `grad_values`.
-        - `d_default_value`: The sum of the rest of `grad_values`, a scalar.
-          A tensor with the dtype of `grad_values`.
-
-    Raises:
-        InvalidArgumentError: A position is outside `grad_values`, or an input is
-            not a vector.
-
-    Examples:
-        >>> of_values, of_default = RaggedFillEmptyRowsGrad.create(scope, [0, 2], [1, 2, 3, 4])
-        >>> of_values.numpy(), int(of_default)
-        (array([1, 3], dtype=int32), 6)
     """
 
     __slots__ = ()
@@ -116,4 +93,10 @@ class RaggedFillEmptyRowsGrad(
             scope: ow.Scope,
             reverse_index_map: ow.Input[np.int64],
             grad_values: ow.Input[T],
-        ) -> RaggedFillEmptyRowsGrad[T]: ...
+        ) -> _RaggedFillEmptyRowsGradResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _RaggedFillEmptyRowsGradResult(RaggedFillEmptyRowsGrad[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -30,37 +30,6 @@ class RaggedGather(
     The axes of `indices` take the place of the outermost one, so a scalar index removes a
     ragged dimension and a matrix of indices adds one. RaggedTensorToVariant explains values
     and splits.
-
-    Args:
-        params_nested_splits: The row boundaries of each ragged dimension, outermost
-            first.
-            A list of tensors of one dtype, all of int32 or int64.
-        params_dense_values: The innermost rows, end to end along the first axis.
-            A tensor of any dtype.
-        indices: The rows to pick, in a tensor of any rank.
-            A tensor of int32 or int64.
-        OUTPUT_RAGGED_RANK: How many vectors of splits the result has: those of
-            `params`, plus the rank of `indices`, less 1.
-            An int, at least 0.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_nested_splits`: The row boundaries of the result, outermost first.
-          A list of tensors with the dtype of `params_nested_splits`.
-        - `output_dense_values`: The values of the picked rows, end to end.
-          A tensor with the dtype of `params_dense_values`.
-
-    Raises:
-        InvalidArgumentError: An index is negative or past the last row.
-        InvalidArgumentError: A vector of splits does not rise from 0 to the length
-            of the level that it splits.
-        InvalidArgumentError: `OUTPUT_RAGGED_RANK` does not follow from the inputs.
-
-    Examples:
-        >>> (splits,), values = RaggedGather.create(scope, [[0, 2, 3]], [7, 8, 9], [1, 0, 1], 1)
-        >>> splits.numpy(), values.numpy()
-        (array([0, 1, 3, 4]), array([9, 7, 8, 9], dtype=int32))
     """
 
     __slots__ = ()
@@ -170,4 +139,10 @@ class RaggedGather(
             params_dense_values: ow.Input[Tvalues],
             indices: ow.Input[Tindices],
             OUTPUT_RAGGED_RANK: int,
-        ) -> RaggedGather[Tsplits, Tvalues]: ...
+        ) -> _RaggedGatherResult[Tsplits, Tvalues]: ...
+
+
+if TYPE_CHECKING:
+
+    class _RaggedGatherResult(RaggedGather[D_Tsplits, D_Tvalues]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

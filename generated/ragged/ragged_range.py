@@ -33,35 +33,6 @@ class RaggedRange(support.MultiOutputOp[ow.Output[D_Tsplits], ow.Output[D_T]]):
 
     so a row whose step leads away from its limit is empty. A scalar input applies to every
     row, and three scalars give one row.
-
-    Args:
-        starts: The first value of each row: a vector or a scalar.
-            A tensor of int32, int64, bfloat16, float32 or float64.
-        limits: The bound that each row stops short of: a vector or a scalar.
-            A tensor with the dtype of `starts`.
-        deltas: The step of each row, which may be negative: a vector or a scalar.
-            A tensor with the dtype of `starts`.
-        Tsplits: The dtype of the splits.
-            A dtype: int32 or int64. Default: int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `rt_nested_splits`: Where each row starts in the values, and then where the
-          last ends.
-          A tensor with the dtype of `Tsplits`.
-        - `rt_dense_values`: The rows, end to end.
-          A tensor with the dtype of `starts`.
-
-    Raises:
-        InvalidArgumentError: A step is 0, or a row's length is not finite.
-        InvalidArgumentError: The vectors differ in length.
-        InvalidArgumentError: There would be more values than `Tsplits` can count.
-
-    Examples:
-        >>> splits, values = RaggedRange.create(scope, [0, 5, 8], [3, 5, 12], [1, 1, 2])
-        >>> splits.numpy(), values.numpy()
-        (array([0, 3, 3, 5]), array([ 0,  1,  2,  8, 10], dtype=int32))
     """
 
     __slots__ = ()
@@ -168,4 +139,10 @@ class RaggedRange(support.MultiOutputOp[ow.Output[D_Tsplits], ow.Output[D_T]]):
             deltas: ow.Input[T],
             *,
             Tsplits: type[Tsplits] | np.dtype[Tsplits] | None = None,
-        ) -> RaggedRange[Tsplits, T]: ...
+        ) -> _RaggedRangeResult[Tsplits, T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _RaggedRangeResult(RaggedRange[D_Tsplits, D_T]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -26,45 +26,6 @@ class RaggedTensorFromVariant(
 
     With an `output_ragged_rank` of 0 the elements are dense tensors of one shape, and they
     are stacked along one new axis. If there are no elements, the values have shape `(0,)`.
-
-    Args:
-        encoded_ragged: Ragged values of one dtype and one ragged rank, whose
-            innermost rows have one shape.
-            A tensor of variant.
-        input_ragged_rank: How many vectors of splits each element has, or -1 to
-            work that out from `output_ragged_rank`.
-            An int, at least -1.
-        output_ragged_rank: How many vectors of splits the result has: those of an
-            element, and one for each axis of `encoded_ragged`.
-            An int, at least 0.
-        Tvalues: The dtype of the values that were packed.
-            A dtype.
-        Tsplits: The dtype of the splits that were packed.
-            A dtype: int32 or int64. Default: int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_nested_splits`: The row boundaries of each ragged dimension, outermost
-          first.
-          A list of tensors with the dtype of `Tsplits`.
-        - `output_dense_values`: The innermost rows, end to end along the first axis.
-          A tensor with the dtype of `Tvalues`.
-
-    Raises:
-        InvalidArgumentError: An element is not a valid ragged value of the stated
-            ragged rank and dtypes.
-        InvalidArgumentError: The elements' innermost rows differ in shape.
-        InvalidArgumentError: `output_ragged_rank` is not `input_ragged_rank` plus
-            the rank of `encoded_ragged`.
-
-    Examples:
-        >>> rows = RaggedTensorToVariant.create(scope, [[0, 2, 2, 3]], [1, 2, 3], True)
-        >>> (splits,), values = RaggedTensorFromVariant.create(
-        ...     scope, rows.numpy()[::-1], 0, 1, np.int32
-        ... )
-        >>> splits.numpy(), values.numpy()
-        (array([0, 1, 1, 3]), array([3, 1, 2], dtype=int32))
     """
 
     __slots__ = ()
@@ -184,4 +145,10 @@ class RaggedTensorFromVariant(
             Tvalues: type[Tvalues] | np.dtype[Tvalues],
             *,
             Tsplits: type[Tsplits] | np.dtype[Tsplits] | None = None,
-        ) -> RaggedTensorFromVariant[Tsplits, Tvalues]: ...
+        ) -> _RaggedTensorFromVariantResult[Tsplits, Tvalues]: ...
+
+
+if TYPE_CHECKING:
+
+    class _RaggedTensorFromVariantResult(RaggedTensorFromVariant[D_Tsplits, D_Tvalues]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -30,32 +30,6 @@ class RaggedTensorToSparse(
     Each element of the dense values becomes one entry of a sparse tensor, zeros included,
     in row-major order. A ragged dimension takes the length of its longest row.
     RaggedTensorToVariant explains values and splits.
-
-    Args:
-        rt_nested_splits: The row boundaries of each ragged dimension, outermost
-            first.
-            A list of tensors of one dtype, all of int32 or int64.
-        rt_dense_values: The innermost rows, end to end along the first axis.
-            A tensor of any dtype.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `sparse_indices`: A matrix with the coordinates of one value in each row.
-          A tensor of int64.
-        - `sparse_values`: The dense values, flattened.
-          A tensor with the dtype of `rt_dense_values`.
-        - `sparse_dense_shape`: The smallest shape that holds every row.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: A vector of splits does not rise from 0 to the length
-            of the level that it splits.
-
-    Examples:
-        >>> indices, _, shape = RaggedTensorToSparse.create(scope, [[0, 2, 2, 3]], [7, 8, 9])
-        >>> indices.numpy().tolist(), shape.numpy()
-        ([[0, 0], [0, 1], [2, 0]], array([3, 2]))
     """
 
     __slots__ = ()
@@ -153,4 +127,10 @@ class RaggedTensorToSparse(
             scope: ow.Scope,
             rt_nested_splits: ow.Inputs[Tsplits],
             rt_dense_values: ow.Input[T],
-        ) -> RaggedTensorToSparse[T]: ...
+        ) -> _RaggedTensorToSparseResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _RaggedTensorToSparseResult(RaggedTensorToSparse[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

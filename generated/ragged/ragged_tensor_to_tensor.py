@@ -30,42 +30,6 @@ class RaggedTensorToTensor(support.SingleOutputOp[support.D]):
       explains them.
     - `FIRST_DIM_SIZE`, a scalar that counts the outermost rows, and then `VALUE_ROWIDS` for
       each ragged dimension: sorted vectors that give the row of each item.
-
-    Args:
-        shape: The shape of the result, with -1 for a size that should just hold the
-            longest row. A scalar -1 says that of every size.
-            A tensor of int32 or int64.
-        values: The innermost rows, end to end along the first axis.
-            A tensor of any dtype.
-        default_value: The padding. It must broadcast to the shape of `values[0]`.
-            A tensor with the dtype of `values`.
-        row_partition_tensors: The tensors that describe the rows, outermost first.
-            A list of tensors of one dtype, all of int32 or int64.
-        row_partition_types: What each of `row_partition_tensors` is.
-            A list of strings.
-
-    Returns:
-        The op, which can stand for its output `result`.
-        A tensor with the axes of `values`, and one more for each ragged
-        dimension.
-        A tensor with the dtype of `values`.
-
-    Raises:
-        InvalidArgumentError: A vector of splits does not rise from 0 to the length
-            of the level that it splits.
-        InvalidArgumentError: Row ids are out of order or out of range, or not one
-            for each item.
-        InvalidArgumentError: `shape` has the wrong length or disagrees with the
-            inner sizes of `values`, or `default_value` does not broadcast to those.
-        InvalidArgumentError: `row_partition_types` follows neither pattern.
-
-    Examples:
-        >>> RaggedTensorToTensor.create(
-        ...     scope, [-1, 2], [1, 2, 3, 4], 0, [[0, 3, 3, 4]], ["ROW_SPLITS"]
-        ... ).numpy()
-        array([[1, 2],
-               [0, 0],
-               [4, 0]], dtype=int32)
     """
 
     __slots__ = ()

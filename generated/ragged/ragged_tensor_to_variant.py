@@ -27,33 +27,6 @@ class RaggedTensorToVariant(support.SingleOutputOp[ow.variant]):
     Packed, it is an ordinary tensor of `ow.RaggedValue` elements, which ops such as
     GatherV2 can select from and reorder. RaggedTensorFromVariant unpacks it again, and
     gradients flow through both.
-
-    Args:
-        rt_nested_splits: The row boundaries of each ragged dimension, outermost
-            first. With none, the values are packed as a dense tensor.
-            A list of tensors of one dtype, all of int32 or int64.
-        rt_dense_values: The innermost rows, end to end along the first axis.
-            A tensor of any dtype.
-        batched_input: Whether to pack each outermost row on its own, with one
-            ragged dimension fewer, instead of the whole tensor.
-            A bool.
-
-    Returns:
-        The op, which can stand for its output `encoded_ragged`.
-        A scalar, or with `batched_input` a vector that has one
-        element for each outermost row.
-        A tensor of variant.
-
-    Raises:
-        InvalidArgumentError: A vector of splits does not rise from 0 to the length
-            of the level that it splits.
-        InvalidArgumentError: `rt_dense_values` is a scalar, though there are splits
-            or `batched_input` is set.
-
-    Examples:
-        >>> rows = RaggedTensorToVariant.create(scope, [[0, 2, 2, 3]], [1, 2, 3], True)
-        >>> [row.values.tolist() for row in rows.numpy()]
-        [[1, 2], [], [3]]
     """
 
     __slots__ = ()

@@ -29,46 +29,6 @@ class RaggedTensorToVariantGradient(support.SingleOutputOp[support.D]):
     You seldom call this op yourself: `ow.gradients` and `ow.GradientTape` add it when a
     gradient passes through RaggedTensorToVariant. It has a gradient of its own, so second
     derivatives work too.
-
-    Args:
-        encoded_ragged_grad: The gradient of the packed tensor: a scalar if it was
-            packed whole, or a vector if it was packed by row.
-            A tensor of variant.
-        row_splits: Where each element's piece starts in the dense values, and then
-            where the last one ends. With several ragged dimensions, these are the
-            outermost splits looked up in each inner level in turn.
-            A tensor of int32 or int64.
-        dense_values_shape: The shape of the dense values that were packed.
-            A tensor of int32.
-        Tvalues: The dtype of the dense values, which every element must have.
-            A dtype.
-
-    Returns:
-        The op, which can stand for its output `dense_values_grad`.
-        The gradient for the dense values, of shape
-        `dense_values_shape`.
-        A tensor with the dtype of `Tvalues`.
-
-    Raises:
-        InvalidArgumentError: An element is not a ragged value of dtype `Tvalues`.
-        InvalidArgumentError: `dense_values_shape` holds a negative size.
-        InvalidArgumentError: The elements do not fill the result, and `row_splits`
-            does not give each of them a place of its size.
-
-    Examples:
-        >>> pieces = [ow.RaggedValue([1.0, 2.0]), ow.RaggedValue([]), ow.RaggedValue([5.0])]
-        >>> RaggedTensorToVariantGradient.create(
-        ...     scope, pieces, [0, 2, 4, 5], [5], np.float64
-        ... ).numpy()
-        array([1., 2., 0., 0., 5.])
-
-        >>> values = ops.constant([1.0, 2.0, 3.0])
-        >>> with ow.GradientTape() as tape:
-        ...     rows = RaggedTensorToVariant.create(scope, [[0, 2, 3]], values, True)
-        ...     _, first = RaggedTensorFromVariant.create(scope, rows[[0]], 0, 1, np.float32)
-        ...     squares = first * first
-        >>> tape.gradient([squares], [values])[0].numpy()
-        array([2., 4., 0.], dtype=float32)
     """
 
     __slots__ = ()

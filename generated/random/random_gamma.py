@@ -18,30 +18,6 @@ class RandomGamma(support.SingleOutputOp[support.D]):
 
     The density is $x^{\alpha - 1} e^{-x} / \Gamma(\alpha)$. The gradient for `alpha` is how
     fast a sample must move to stay at its quantile.
-
-    Args:
-        shape: The shape of the samples for each distribution.
-            A tensor of int32 or int64.
-        alpha: The shape parameter of each distribution.
-            A tensor of float16, float32 or float64.
-        seed: With `seed2`, fixes the sequence of results. If both are 0, each
-            sequence is new.
-            An int. Default: 0.
-        seed2: The other half of the seed.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The samples, with the axes of `shape` and then those of `alpha`.
-        A tensor with the dtype of `alpha`.
-
-    Raises:
-        InvalidArgumentError: A size or an element of `alpha` is negative.
-
-    Examples:
-        >>> RandomGamma.create(scope, [2], [1.0, 50.0], seed=1).numpy().round(2)
-        array([[ 0.14, 46.6 ],
-               [ 4.61, 62.85]], dtype=float32)
     """
 
     __slots__ = ()

@@ -27,33 +27,6 @@ class RandomPoissonV2(support.SingleOutputOp[support.D]):
 
     The count $k$ has the probability $\lambda^k e^{-\lambda} / k!$ at the rate $\lambda$. A
     rate of 0 or less gives 0.
-
-    Args:
-        shape: The shape of the samples for each distribution.
-            A tensor of int32 or int64.
-        rate: The mean of each distribution.
-            A tensor of int32, int64, float16, float32 or float64.
-        seed: With `seed2`, fixes the sequence of results. If both are 0, each
-            sequence is new.
-            An int. Default: 0.
-        seed2: The other half of the seed.
-            An int. Default: 0.
-        dtype: The dtype of the result.
-            A dtype: int32, int64, float16, float32 or float64. Default: int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The counts, with the axes of `shape` and then those of `rate`.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: A size is negative, a rate is NaN, or a count does not
-            fit an integer `dtype`.
-
-    Examples:
-        >>> RandomPoissonV2.create(scope, [2], [1.0, 50.0], seed=1).numpy()
-        array([[ 0, 47],
-               [ 1, 62]])
     """
 
     __slots__ = ()

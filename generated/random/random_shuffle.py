@@ -18,24 +18,6 @@ class RandomShuffle(support.SingleOutputOp[support.D]):
     Only the first axis is shuffled, so each row stays whole. A scalar is returned as it is.
     Each run gives a new order; RandomUniform says how seeds repeat them. For a gradient,
     shuffle indices and pass them to GatherV2.
-
-    Args:
-        value: The tensor to shuffle.
-            A tensor of any dtype.
-        seed: With `seed2`, picks the sequence. If both are 0, it cannot be
-            repeated.
-            An int. Default: 0.
-        seed2: The second half of the seed.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same rows in a new order.
-        A tensor with the dtype of `value`.
-
-    Examples:
-        >>> RandomShuffle.create(scope, [1, 2, 3, 4, 5], seed=7).numpy()
-        array([3, 2, 1, 4, 5], dtype=int32)
     """
 
     __slots__ = ()

@@ -18,29 +18,6 @@ class RandomStandardNormal(support.SingleOutputOp[support.D]):
 
     The mean is 0 and the standard deviation 1; scale and shift the result for others. Each
     run gives new values; RandomUniform says how seeds repeat them.
-
-    Args:
-        shape: The shape of the result.
-            A tensor of int32 or int64.
-        dtype: The dtype of the result.
-            A dtype: float16, bfloat16, float32 or float64.
-        seed: With `seed2`, picks the sequence. If both are 0, it cannot be
-            repeated.
-            An int. Default: 0.
-        seed2: The second half of the seed.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The random values.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `shape` holds a negative size.
-
-    Examples:
-        >>> RandomStandardNormal.create(scope, [4], np.float64, seed=7).numpy().round(3)
-        array([-2.326, -1.27 , -0.402, -0.167])
     """
 
     __slots__ = ()

@@ -21,33 +21,6 @@ class RandomUniform(support.SingleOutputOp[support.D]):
     one op with equal attrs share a sequence, which starts again in each new `ow.Scope()`.
 
     StatelessRandomUniformV2 takes its seed as an input instead, and keeps no state.
-
-    Args:
-        shape: The shape of the result.
-            A tensor of int32 or int64.
-        dtype: The dtype of the result.
-            A dtype: float16, bfloat16, float32 or float64.
-        seed: With `seed2`, picks the sequence. If both are 0, it cannot be
-            repeated.
-            An int. Default: 0.
-        seed2: The second half of the seed.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The random values.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `shape` holds a negative size.
-
-    Examples:
-        >>> RandomUniform.create(scope, [3], np.float32, seed=7).numpy().round(3)
-        array([0.754, 0.078, 0.459], dtype=float32)
-        >>> RandomUniform.create(scope, [3], np.float32, seed=7).numpy().round(3)
-        array([0.792, 0.51 , 0.542], dtype=float32)
-        >>> RandomUniform.create(ow.Scope(), [3], np.float32, seed=7).numpy().round(3)
-        array([0.754, 0.078, 0.459], dtype=float32)
     """
 
     __slots__ = ()

@@ -24,33 +24,6 @@ class RandomUniformInt(support.SingleOutputOp[support.D]):
     A value is `minval` plus the remainder of a random word, so low values are slightly more
     likely unless the range is a power of 2 or far smaller than that of the dtype. Each run
     gives new values; RandomUniform says how seeds repeat them.
-
-    Args:
-        shape: The shape of the result.
-            A tensor of int32 or int64.
-        minval: The lowest possible value, a scalar.
-            A tensor of int32 or int64.
-        maxval: One above the highest possible value, a scalar.
-            A tensor with the dtype of `minval`.
-        seed: With `seed2`, picks the sequence. If both are 0, it cannot be
-            repeated.
-            An int. Default: 0.
-        seed2: The second half of the seed.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The random values.
-        A tensor with the dtype of `minval`.
-
-    Raises:
-        InvalidArgumentError: `shape` holds a negative size.
-        InvalidArgumentError: `minval` is not below `maxval`, unless the result is
-            empty.
-
-    Examples:
-        >>> RandomUniformInt.create(scope, [8], 1, 7, seed=7).numpy()
-        array([4, 5, 1, 3, 4, 4, 2, 1], dtype=int32)
     """
 
     __slots__ = ()

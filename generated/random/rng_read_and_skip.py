@@ -16,31 +16,6 @@ class RngReadAndSkip(support.SingleOutputOp[np.int64]):
     key. Pass the counter and the key that this op gives to a stateless op, such as
     StatelessRandomUniformV2. The counter moves on by 256 for each value that is to be
     drawn, so no two draws overlap, even from several threads.
-
-    Args:
-        resource: The handle of the variable that holds the state.
-            A tensor of resource.
-        alg: The algorithm: 1 for Philox, or 3 for the default, which is Philox.
-            A tensor of int32.
-        delta: How many values will be drawn.
-            A tensor of uint64.
-
-    Returns:
-        The op, which can stand for its output `value`.
-        The three numbers of the state before this op.
-        A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: The variable is not an int64 vector of 3 or more
-            numbers, or `alg` is not 1 or 3.
-        FailedPreconditionError: The variable has never been assigned.
-
-    Examples:
-        >>> state = Variable.create(scope, np.int64([0, 0, 42]))
-        >>> RngReadAndSkip.create(scope, state, 1, np.uint64(2)).numpy().tolist()
-        [0, 0, 42]
-        >>> ReadVariableOp.create(scope, state, np.int64).numpy().tolist()
-        [512, 0, 42]
     """
 
     __slots__ = ()

@@ -23,30 +23,6 @@ class StatelessMultinomial(support.SingleOutputOp[support.D]):
 
     A class whose logit is not finite is never drawn. A row with no finite logit gives the
     number of classes.
-
-    Args:
-        logits: Log probabilities up to a constant, in shape `(batch, classes)`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        num_samples: How many classes to draw for each row, with replacement.
-            A tensor of int32.
-        seed: Two integers that fix the result.
-            A tensor of int32 or int64.
-        output_dtype: The dtype of the result.
-            A dtype: int32 or int64. Default: int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The classes, in shape `(batch, num_samples)`.
-        A tensor with the dtype of `output_dtype`.
-
-    Raises:
-        InvalidArgumentError: `logits` is not a matrix with a column or more,
-            `num_samples` is negative, or `seed` is not two numbers.
-
-    Examples:
-        >>> StatelessMultinomial.create(scope, [[0.0, -np.inf, 1.0]], 6, [1, 2]).numpy()
-        array([[2, 2, 0, 2, 2, 2]])
     """
 
     __slots__ = ()

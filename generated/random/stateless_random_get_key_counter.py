@@ -20,26 +20,6 @@ class StatelessRandomGetKeyCounter(
     The seed is scrambled, so seeds as close as `[0, 1]` and `[0, 2]` give unrelated
     streams. StatelessRandomUniformV2 with this key and counter gives what
     StatelessRandomUniform gives with the seed, and so for the other pairs of ops.
-
-    Args:
-        seed: A vector of two integers.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `key`: A vector of one number, which picks the stream.
-          A tensor of uint64.
-        - `counter`: A vector of two numbers: a position in the stream, low half first.
-          A tensor of uint64.
-
-    Raises:
-        InvalidArgumentError: `seed` does not have shape `(2,)`.
-
-    Examples:
-        >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
-        >>> key.numpy().tolist(), counter.numpy().tolist()
-        ([10413732777507651514], [0, 17830669156045600267])
     """
 
     __slots__ = ()

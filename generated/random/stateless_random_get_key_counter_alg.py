@@ -22,28 +22,6 @@ class StatelessRandomGetKeyCounterAlg(
     """Turns a seed into a key and a counter, and names the algorithm that they are for.
 
     The key and counter are those of StatelessRandomGetKeyCounter.
-
-    Args:
-        seed: Two integers.
-            A tensor of int32 or int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `key`: The key, in shape `(1,)`.
-          A tensor of uint64.
-        - `counter`: The counter, in shape `(2,)`.
-          A tensor of uint64.
-        - `alg`: Always 1, which stands for Philox.
-          A tensor of int32.
-
-    Raises:
-        InvalidArgumentError: `seed` is not two numbers.
-
-    Examples:
-        >>> generator = StatelessRandomGetKeyCounterAlg.create(scope, [1, 2])
-        >>> generator.key.numpy(), generator.alg.numpy()
-        (array([10413732777507651514], dtype=uint64), array(1, dtype=int32))
     """
 
     __slots__ = ()

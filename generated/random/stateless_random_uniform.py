@@ -21,28 +21,6 @@ class StatelessRandomUniform(support.SingleOutputOp[support.D]):
 
     Gives what StatelessRandomUniformV2 gives for the key and counter that
     StatelessRandomGetKeyCounter makes from `seed`.
-
-    Args:
-        shape: The shape of the result.
-            A tensor of int32 or int64.
-        seed: A vector of two integers.
-            A tensor of int32 or int64.
-        dtype: The dtype of the result.
-            A dtype: float16, bfloat16, float32 or float64. Default: float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The random values.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `shape` holds a negative size, or `seed` does not have
-            shape `(2,)`.
-
-    Examples:
-        >>> drawn = StatelessRandomUniform.create(scope, [4], [1, 2])
-        >>> drawn.numpy().round(3)
-        array([0.844, 0.192, 0.996, 0.16 ], dtype=float32)
     """
 
     __slots__ = ()

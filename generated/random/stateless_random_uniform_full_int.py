@@ -25,28 +25,6 @@ class StatelessRandomUniformFullInt(support.SingleOutputOp[support.D]):
 
     Gives what StatelessRandomUniformFullIntV2 gives for the key and counter that
     StatelessRandomGetKeyCounter makes from `seed`.
-
-    Args:
-        shape: The shape of the result.
-            A tensor of int32 or int64.
-        seed: A vector of two integers.
-            A tensor of int32, int64, uint32 or uint64.
-        dtype: The dtype of the result.
-            A dtype: int32, int64, uint32 or uint64. Default: uint64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The random values.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `shape` holds a negative size, or `seed` does not have
-            shape `(2,)`.
-
-    Examples:
-        >>> drawn = StatelessRandomUniformFullInt.create(scope, [4], [1, 2], dtype=np.int32)
-        >>> drawn.numpy()
-        array([1105988140, 1738052849, -335576002,  370444179], dtype=int32)
     """
 
     __slots__ = ()

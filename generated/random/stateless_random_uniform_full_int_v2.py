@@ -22,38 +22,6 @@ class StatelessRandomUniformFullIntV2(support.SingleOutputOp[support.D]):
 
     Every bit is random, so a signed result is negative half of the time. Equal inputs give
     equal results; StatelessRandomUniformV2 describes the generator.
-
-    Args:
-        shape: The shape of the result.
-            A tensor of int32 or int64.
-        key: A vector of one number, as from StatelessRandomGetKeyCounter.
-            A tensor of uint64.
-        counter: A vector of two numbers: where to start in the key's stream, low
-            half first.
-            A tensor of uint64.
-        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open,
-            which gives Philox too.
-            A tensor of int32.
-        dtype: The dtype of the result.
-            A dtype: int32, int64, uint32 or uint64. Default: uint64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The random values.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `shape` holds a negative size.
-        InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is
-            neither 1 nor 3.
-
-    Examples:
-        >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
-        >>> drawn = StatelessRandomUniformFullIntV2.create(
-        ...     scope, [4], key, counter, 1, dtype=np.int32
-        ... )
-        >>> drawn.numpy()
-        array([1105988140, 1738052849, -335576002,  370444179], dtype=int32)
     """
 
     __slots__ = ()

@@ -26,32 +26,6 @@ class StatelessRandomUniformInt(support.SingleOutputOp[support.D]):
 
     Gives what StatelessRandomUniformIntV2 gives for the key and counter that
     StatelessRandomGetKeyCounter makes from `seed`.
-
-    Args:
-        shape: The shape of the result.
-            A tensor of int32 or int64.
-        seed: A vector of two integers.
-            A tensor of int32 or int64.
-        minval: The lowest possible value, a scalar.
-            A tensor of int32 or int64.
-        maxval: One above the highest possible value, a scalar.
-            A tensor with the dtype of `minval`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The random values.
-        A tensor with the dtype of `minval`.
-
-    Raises:
-        InvalidArgumentError: `shape` holds a negative size, or `seed` does not have
-            shape `(2,)`.
-        InvalidArgumentError: `minval` is not below `maxval`, unless the result is
-            empty.
-
-    Examples:
-        >>> drawn = StatelessRandomUniformInt.create(scope, [4], [1, 2], 1, 7)
-        >>> drawn.numpy()
-        array([5, 6, 1, 4], dtype=int32)
     """
 
     __slots__ = ()

@@ -26,40 +26,6 @@ class StatelessRandomUniformIntV2(support.SingleOutputOp[support.D]):
     A value is `minval` plus the remainder of a random word, so low values are slightly more
     likely unless the range is a power of 2 or far smaller than that of the dtype. Equal
     inputs give equal results; StatelessRandomUniformV2 describes the generator.
-
-    Args:
-        shape: The shape of the result.
-            A tensor of int32 or int64.
-        key: A vector of one number, as from StatelessRandomGetKeyCounter.
-            A tensor of uint64.
-        counter: A vector of two numbers: where to start in the key's stream, low
-            half first.
-            A tensor of uint64.
-        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open,
-            which gives Philox too.
-            A tensor of int32.
-        minval: The lowest possible value, a scalar.
-            A tensor of int32, int64, uint32 or uint64.
-        maxval: One above the highest possible value, a scalar.
-            A tensor with the dtype of `minval`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The random values.
-        A tensor with the dtype of `minval`.
-
-    Raises:
-        InvalidArgumentError: `shape` holds a negative size.
-        InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is
-            neither 1 nor 3.
-        InvalidArgumentError: `minval` is not below `maxval`, unless the result is
-            empty.
-
-    Examples:
-        >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
-        >>> drawn = StatelessRandomUniformIntV2.create(scope, [4], key, counter, 1, 1, 7)
-        >>> drawn.numpy()
-        array([5, 6, 1, 4], dtype=int32)
     """
 
     __slots__ = ()

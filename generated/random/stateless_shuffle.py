@@ -16,30 +16,6 @@ class StatelessShuffle(support.SingleOutputOp[support.D]):
     """Shuffles the rows of a tensor, in an order determined by a key and a counter.
 
     A scalar stays as it is.
-
-    Args:
-        value: The rows, along the first axis.
-            A tensor of any dtype.
-        key: The key, in shape `(1,)`.
-            A tensor of uint64.
-        counter: The counter, in shape `(2,)`.
-            A tensor of uint64.
-        alg: 1 for Philox, or 3 to leave the choice open, which is also Philox.
-            A tensor of int32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same rows in the new order.
-        A tensor with the dtype of `value`.
-
-    Raises:
-        InvalidArgumentError: `key` or `counter` has another shape, or `alg` is
-            unknown.
-
-    Examples:
-        >>> generator = StatelessRandomGetKeyCounterAlg.create(scope, [1, 2]).outputs()
-        >>> StatelessShuffle.create(scope, [0, 1, 2, 3, 4], *generator).numpy()
-        array([0, 2, 1, 4, 3], dtype=int32)
     """
 
     __slots__ = ()

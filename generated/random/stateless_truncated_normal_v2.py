@@ -19,38 +19,6 @@ class StatelessTruncatedNormalV2(support.SingleOutputOp[support.D]):
     A standard normal value that is 2 or more from 0 is drawn again, which leaves a standard
     deviation of about 0.88. Equal inputs give equal results; StatelessRandomUniformV2
     describes the generator.
-
-    Args:
-        shape: The shape of the result.
-            A tensor of int32 or int64.
-        key: A vector of one number, as from StatelessRandomGetKeyCounter.
-            A tensor of uint64.
-        counter: A vector of two numbers: where to start in the key's stream, low
-            half first.
-            A tensor of uint64.
-        alg: The generator, a scalar: 1 for Philox, or 3 to leave the choice open,
-            which gives Philox too.
-            A tensor of int32.
-        dtype: The dtype of the result.
-            A dtype: float16, bfloat16, float32 or float64. Default: float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The random values.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `shape` holds a negative size.
-        InvalidArgumentError: `key` or `counter` has the wrong shape, or `alg` is
-            neither 1 nor 3.
-
-    Examples:
-        >>> key, counter = StatelessRandomGetKeyCounter.create(scope, [1, 2])
-        >>> drawn = StatelessTruncatedNormalV2.create(
-        ...     scope, [4], key, counter, 1, dtype=np.float64
-        ... )
-        >>> drawn.numpy().round(3)
-        array([-0.142,  0.741, -0.552, -0.734])
     """
 
     __slots__ = ()

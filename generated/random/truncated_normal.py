@@ -19,29 +19,6 @@ class TruncatedNormal(support.SingleOutputOp[support.D]):
     A standard normal value that is 2 or more from 0 is drawn again, which leaves a standard
     deviation of about 0.88. That suits the initial weights of a network. Each run gives new
     values; RandomUniform says how seeds repeat them.
-
-    Args:
-        shape: The shape of the result.
-            A tensor of int32 or int64.
-        dtype: The dtype of the result.
-            A dtype: float16, bfloat16, float32 or float64.
-        seed: With `seed2`, picks the sequence. If both are 0, it cannot be
-            repeated.
-            An int. Default: 0.
-        seed2: The second half of the seed.
-            An int. Default: 0.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The random values.
-        A tensor with the dtype of `dtype`.
-
-    Raises:
-        InvalidArgumentError: `shape` holds a negative size.
-
-    Examples:
-        >>> TruncatedNormal.create(scope, [4], np.float64, seed=7).numpy().round(3)
-        array([-1.27 , -0.402,  0.798,  1.044])
     """
 
     __slots__ = ()

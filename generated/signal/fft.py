@@ -19,22 +19,6 @@ class FFT(support.SingleOutputOp[support.D]):
     The constant term comes first, then the positive frequencies, then the negative ones.
     Nothing is scaled; IFFT divides by $N$. Any length works, and those with small prime
     factors are quickest. For real signals RFFT does half the work.
-
-    Args:
-        input: Complex signals along the last axis. Any axes before it are a batch.
-            A tensor of complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The spectrum of each signal, shaped like `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` is a scalar.
-
-    Examples:
-        >>> FFT.create(scope, [1, 2, 3, 4]).numpy()
-        array([10.+0.j, -2.+2.j, -2.+0.j, -2.-2.j], dtype=complex64)
     """
 
     __slots__ = ()

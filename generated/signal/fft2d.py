@@ -17,23 +17,6 @@ class FFT2D(support.SingleOutputOp[support.D]):
     It applies FFT to the rows and then to the columns, so element `[0, 0]` of each result
     is the sum of its matrix. Move the channels of an image in front of its height and width
     first.
-
-    Args:
-        input: Complex matrices. Any axes before the last two are a batch.
-            A tensor of complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The spectrum of each matrix, shaped like `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has fewer than two axes.
-
-    Examples:
-        >>> FFT2D.create(scope, [[1, 2], [3, 4]]).numpy()
-        array([[10.+0.j, -2.+0.j],
-               [-4.+0.j,  0.+0.j]], dtype=complex64)
     """
 
     __slots__ = ()

@@ -16,23 +16,6 @@ class FFT3D(support.SingleOutputOp[support.D]):
 
     It applies FFT along each of the three in turn, so element `[0, 0, 0]` of each result is
     the sum of its volume.
-
-    Args:
-        input: Complex volumes. Any axes before the last three are a batch.
-            A tensor of complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The spectrum of each volume, shaped like `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has fewer than three axes.
-
-    Examples:
-        >>> FFT3D.create(scope, [[[1, 2]], [[3, 4]]]).numpy()[:, 0]
-        array([[10.+0.j, -2.+0.j],
-               [-4.+0.j,  0.+0.j]], dtype=complex64)
     """
 
     __slots__ = ()

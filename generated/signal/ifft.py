@@ -18,22 +18,6 @@ class IFFT(support.SingleOutputOp[support.D]):
 
     It undoes FFT up to rounding. If the signal is known to be real, IRFFT needs only half
     of the spectrum.
-
-    Args:
-        input: Spectra along the last axis, with the constant term first.
-            A tensor of complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The complex signals, shaped like `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` is a scalar.
-
-    Examples:
-        >>> IFFT.create(scope, [10, -2 + 2j, -2, -2 - 2j]).numpy().real
-        array([1., 2., 3., 4.], dtype=float32)
     """
 
     __slots__ = ()

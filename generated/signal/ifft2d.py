@@ -16,23 +16,6 @@ class IFFT2D(support.SingleOutputOp[support.D]):
 
     It undoes FFT2D by applying IFFT along both axes, which divides by the number of
     elements in a matrix.
-
-    Args:
-        input: Spectra of matrices. Any axes before the last two are a batch.
-            A tensor of complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The complex matrices, shaped like `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has fewer than two axes.
-
-    Examples:
-        >>> IFFT2D.create(scope, [[10, -2], [-4, 0]]).numpy().real
-        array([[1., 2.],
-               [3., 4.]], dtype=float32)
     """
 
     __slots__ = ()

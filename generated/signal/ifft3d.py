@@ -16,23 +16,6 @@ class IFFT3D(support.SingleOutputOp[support.D]):
 
     It undoes FFT3D by applying IFFT along all three axes, which divides by the number of
     elements in a volume.
-
-    Args:
-        input: Spectra of volumes. Any axes before the last three are a batch.
-            A tensor of complex64 or complex128.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The complex volumes, shaped like `input`.
-        A tensor with the dtype of `input`.
-
-    Raises:
-        InvalidArgumentError: `input` has fewer than three axes.
-
-    Examples:
-        >>> IFFT3D.create(scope, [[[10, -2]], [[-4, 0]]]).numpy().real[:, 0]
-        array([[1., 2.],
-               [3., 4.]], dtype=float32)
     """
 
     __slots__ = ()

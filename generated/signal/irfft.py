@@ -19,31 +19,6 @@ class IRFFT(support.SingleOutputOp[support.D]):
     An even length and the next odd one have the same number of frequencies, so the length
     must be given. The imaginary part of the constant term is ignored, as is that of the
     last term if the length is even.
-
-    Args:
-        input: Spectra along the last axis. Terms past the first `N // 2 + 1` are
-            ignored.
-            A tensor of complex64 or complex128.
-        fft_length: A vector of one element, the length `N` of the signals.
-            A tensor of int32.
-        Treal: The dtype of the result. Pass float64 to keep the precision of
-            complex128 input.
-            A dtype: float32 or float64. Default: float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `N` real samples for each spectrum.
-        A tensor with the dtype of `Treal`.
-
-    Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each
-            transformed axis, or one is negative.
-        InvalidArgumentError: A transformed axis of `input` is too short for
-            `fft_length`, yet not empty. Pad it first.
-
-    Examples:
-        >>> IRFFT.create(scope, [10, -2 + 2j, -2], [4]).numpy()
-        array([1., 2., 3., 4.], dtype=float32)
     """
 
     __slots__ = ()

@@ -17,31 +17,6 @@ class IRFFT2D(support.SingleOutputOp[support.D]):
     """Computes the inverse 2-D Fourier transform of real signals, undoing RFFT2D.
 
     It applies IFFT down the columns and then IRFFT along the rows.
-
-    Args:
-        input: Spectra, which are cropped to shape `(..., H, W // 2 + 1)`.
-            A tensor of complex64 or complex128.
-        fft_length: The height `H` and the width `W` of the matrices.
-            A tensor of int32.
-        Treal: The dtype of the result. Pass float64 to keep the precision of
-            complex128 input.
-            A dtype: float32 or float64. Default: float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The matrices, of shape `(..., H, W)`.
-        A tensor with the dtype of `Treal`.
-
-    Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each
-            transformed axis, or one is negative.
-        InvalidArgumentError: A transformed axis of `input` is too short for
-            `fft_length`, yet not empty. Pad it first.
-
-    Examples:
-        >>> IRFFT2D.create(scope, [[8, 0, 0], [0, 0, 0]], [2, 4]).numpy()
-        array([[1., 1., 1., 1.],
-               [1., 1., 1., 1.]], dtype=float32)
     """
 
     __slots__ = ()

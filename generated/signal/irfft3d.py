@@ -17,31 +17,6 @@ class IRFFT3D(support.SingleOutputOp[support.D]):
     """Computes the inverse 3-D Fourier transform of real signals, undoing RFFT3D.
 
     It applies IFFT along the depth and the height, and then IRFFT along the width.
-
-    Args:
-        input: Spectra, which are cropped to shape `(..., D, H, W // 2 + 1)`.
-            A tensor of complex64 or complex128.
-        fft_length: The depth `D`, the height `H` and the width `W` of the volumes.
-            A tensor of int32.
-        Treal: The dtype of the result. Pass float64 to keep the precision of
-            complex128 input.
-            A dtype: float32 or float64. Default: float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The volumes, of shape `(..., D, H, W)`.
-        A tensor with the dtype of `Treal`.
-
-    Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each
-            transformed axis, or one is negative.
-        InvalidArgumentError: A transformed axis of `input` is too short for
-            `fft_length`, yet not empty. Pad it first.
-
-    Examples:
-        >>> IRFFT3D.create(scope, [[[10, -2]], [[-4, 0]]], [2, 1, 2]).numpy()[:, 0]
-        array([[1., 2.],
-               [3., 4.]], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,32 +18,6 @@ class RFFT(support.SingleOutputOp[support.D]):
 
     The negative frequencies of a real signal are the conjugates of the positive ones, so
     only the first `N // 2 + 1` terms of FFT are given. IRFFT recovers the signal from them.
-
-    Args:
-        input: Real signals along the last axis. Samples past the first `N` are
-            ignored.
-            A tensor of float32 or float64.
-        fft_length: A vector of one element, the length `N` of the transform.
-            A tensor of int32.
-        Tcomplex: The dtype of the result. Pass complex128 to keep the precision of
-            float64 input.
-            A dtype: complex64 or complex128. Default: complex64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        `N // 2 + 1` frequencies for each signal, from the constant term
-        upward.
-        A tensor with the dtype of `Tcomplex`.
-
-    Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each
-            transformed axis, or one is negative.
-        InvalidArgumentError: A transformed axis of `input` is too short for
-            `fft_length`, yet not empty. Pad it first.
-
-    Examples:
-        >>> RFFT.create(scope, [1.0, 2.0, 3.0, 4.0], [4]).numpy()
-        array([10.+0.j, -2.+2.j, -2.+0.j], dtype=complex64)
     """
 
     __slots__ = ()

@@ -18,31 +18,6 @@ class RFFT2D(support.SingleOutputOp[support.D]):
 
     It gives the left part of FFT2D: every frequency down the columns, and along the rows
     only those that are not negative. The rest follow by symmetry.
-
-    Args:
-        input: Real matrices, which are cropped to `fft_length`.
-            A tensor of float32 or float64.
-        fft_length: The height `H` and the width `W` of the transform.
-            A tensor of int32.
-        Tcomplex: The dtype of the result. Pass complex128 to keep the precision of
-            float64 input.
-            A dtype: complex64 or complex128. Default: complex64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The spectra, of shape `(..., H, W // 2 + 1)`.
-        A tensor with the dtype of `Tcomplex`.
-
-    Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each
-            transformed axis, or one is negative.
-        InvalidArgumentError: A transformed axis of `input` is too short for
-            `fft_length`, yet not empty. Pad it first.
-
-    Examples:
-        >>> RFFT2D.create(scope, np.ones((2, 4), np.float32), [2, 4]).numpy().real
-        array([[8., 0., 0.],
-               [0., 0., 0.]], dtype=float32)
     """
 
     __slots__ = ()

@@ -18,31 +18,6 @@ class RFFT3D(support.SingleOutputOp[support.D]):
 
     It gives FFT3D without the negative frequencies of the last axis, which follow from the
     others by symmetry.
-
-    Args:
-        input: Real volumes, which are cropped to `fft_length`.
-            A tensor of float32 or float64.
-        fft_length: The depth `D`, the height `H` and the width `W` of the
-            transform.
-            A tensor of int32.
-        Tcomplex: The dtype of the result. Pass complex128 to keep the precision of
-            float64 input.
-            A dtype: complex64 or complex128. Default: complex64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The spectra, of shape `(..., D, H, W // 2 + 1)`.
-        A tensor with the dtype of `Tcomplex`.
-
-    Raises:
-        InvalidArgumentError: `fft_length` does not hold one length for each
-            transformed axis, or one is negative.
-        InvalidArgumentError: A transformed axis of `input` is too short for
-            `fft_length`, yet not empty. Pad it first.
-
-    Examples:
-        >>> RFFT3D.create(scope, np.ones((5, 4, 4, 8), np.float32), [4, 4, 8]).shape
-        (5, 4, 4, 5)
     """
 
     __slots__ = ()

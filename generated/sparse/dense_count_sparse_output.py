@@ -27,43 +27,6 @@ class DenseCountSparseOutput(
     """Counts the occurrences of each value in a vector or in each row, as a sparse tensor.
 
     Only the values that occur get an entry, so they may be large.
-
-    Args:
-        values: The integers to count.
-            A tensor of int32 or int64.
-        weights: What each value adds to its count, in the shape of `values`; if
-            empty, each adds 1.
-            A tensor of int32, int64, float32 or float64.
-        binary_output: Whether every count is 1.
-            A bool.
-        minlength: The least number of bins, unless `maxlength` is given.
-            An int, at least -1. Default: -1.
-        maxlength: The number of bins, beyond which values are ignored; with -1, the
-            largest value decides.
-            An int, at least -1. Default: -1.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: For each count its row, if there are rows, and its value, in
-          row-major order.
-          A tensor of int64.
-        - `output_values`: The counts.
-          A tensor with the dtype of `weights`.
-        - `output_dense_shape`: The number of rows, if there are rows, and the number of
-          bins.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: A value is negative, or `weights` is neither empty nor
-            shaped like `values`.
-        InvalidArgumentError: `values` is neither a vector nor a matrix with a row
-            or more.
-
-    Examples:
-        >>> counts = DenseCountSparseOutput.create(scope, [7, 2, 7], np.int32([]), False)
-        >>> counts.output_indices.numpy().tolist(), counts.output_values.numpy().tolist()
-        ([[2], [7]], [1, 2])
     """
 
     __slots__ = ()
@@ -182,4 +145,10 @@ class DenseCountSparseOutput(
             *,
             minlength: int = -1,
             maxlength: int = -1,
-        ) -> DenseCountSparseOutput[OutputType]: ...
+        ) -> _DenseCountSparseOutputResult[OutputType]: ...
+
+
+if TYPE_CHECKING:
+
+    class _DenseCountSparseOutputResult(DenseCountSparseOutput[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -34,39 +34,6 @@ class DenseToDenseSetOperation(
     Each innermost row is a set: the order of its values and any repeats do not matter. Rows
     at the same position are combined. The resulting sets differ in size, so they come as a
     sparse tensor in which each row's members start at column 0.
-
-    Args:
-        set1: A tensor of rank 2 or more, with a set in each innermost row.
-            A tensor of int8, int16, int32, int64, uint8, uint16 or string.
-        set2: A tensor shaped like `set1`, but for its last size.
-            A tensor with the dtype of `set1`.
-        set_operation: `"union"`, `"intersection"`, `"a-b"` for what only `set1` has, or `"b-a"` for what only `set2` has.
-            A string.
-        validate_indices: Has no effect, since neither operand is sparse.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `result_indices`: The coordinates of the result's members, in row-major order.
-          A tensor of int64.
-        - `result_values`: The members of each resulting set, in rising order.
-          A tensor with the dtype of `set1`.
-        - `result_shape`: The operands' shape, with the size of the largest resulting
-          set last.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: An operand's rank is below 2, or the shapes differ
-            before the last axis.
-        InvalidArgumentError: `set_operation` is none of the four.
-
-    Examples:
-        >>> indices, values, _ = DenseToDenseSetOperation.create(
-        ...     scope, [[3, 1, 2], [4, 4, 5]], [[2, 3], [6, 4]], "intersection"
-        ... )
-        >>> indices.numpy().tolist(), values.numpy()
-        ([[0, 0], [0, 1], [1, 0]], array([2, 3, 4], dtype=int32))
     """
 
     __slots__ = ()
@@ -166,4 +133,10 @@ class DenseToDenseSetOperation(
             set_operation: str,
             *,
             validate_indices: bool = True,
-        ) -> DenseToDenseSetOperation[T]: ...
+        ) -> _DenseToDenseSetOperationResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _DenseToDenseSetOperationResult(DenseToDenseSetOperation[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -33,46 +33,6 @@ class DenseToSparseSetOperation(
 
     As DenseToDenseSetOperation, but the sets of the second operand may differ in size: each
     holds the values of the entries in its row, and a row with no entry is the empty set.
-
-    Args:
-        set1: A tensor of rank 2 or more, with a set in each innermost row.
-            A tensor of int8, int16, int32, int64, uint8, uint16 or string.
-        set2_indices: The coordinates of the entries of `set2`, one to a row.
-            A tensor of int64.
-        set2_values: The value of each entry of `set2`.
-            A tensor with the dtype of `set1`.
-        set2_shape: The shape of `set2` as a dense tensor.
-            A tensor of int64.
-        set_operation: `"union"`, `"intersection"`, `"a-b"` for what only `set1` has, or `"b-a"` for what only `set2` has.
-            A string.
-        validate_indices: Whether to insist on sparse indices in row-major order
-            with no repeats.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `result_indices`: The coordinates of the result's members, in row-major order.
-          A tensor of int64.
-        - `result_values`: The members of each resulting set, in rising order.
-          A tensor with the dtype of `set1`.
-        - `result_shape`: The operands' shape, with the size of the largest resulting
-          set last.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: An operand's rank is below 2, or the shapes differ
-            before the last axis.
-        InvalidArgumentError: `set_operation` is none of the four.
-        InvalidArgumentError: An entry lies outside its shape, or `validate_indices`
-            finds one repeated or out of order.
-
-    Examples:
-        >>> indices, values, _ = DenseToSparseSetOperation.create(
-        ...     scope, [[1, 2], [3, 4]], [[0, 0]], [2], [2, 1], "a-b"
-        ... )
-        >>> indices.numpy().tolist(), values.numpy()
-        ([[0, 0], [1, 0], [1, 1]], array([1, 3, 4], dtype=int32))
     """
 
     __slots__ = ()
@@ -187,4 +147,10 @@ class DenseToSparseSetOperation(
             set_operation: str,
             *,
             validate_indices: bool = True,
-        ) -> DenseToSparseSetOperation[T]: ...
+        ) -> _DenseToSparseSetOperationResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _DenseToSparseSetOperationResult(DenseToSparseSetOperation[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

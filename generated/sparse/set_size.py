@@ -16,31 +16,6 @@ class SetSize(support.SingleOutputOp[np.int32]):
     """Counts the distinct values in each innermost row of a sparse tensor.
 
     A value that a row holds several times counts once, and a row with no entry has size 0.
-
-    Args:
-        set_indices: The coordinates of the entries of the input, one to a row.
-            A tensor of int64.
-        set_values: The value of each entry of the input.
-            A tensor of int8, int16, int32, int64, uint8, uint16 or string.
-        set_shape: The shape of the input as a dense tensor.
-            A tensor of int64.
-        validate_indices: Whether to insist on indices in row-major order with no
-            repeats.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `size`.
-        The counts, in a tensor of shape `set_shape[:-1]`.
-        A tensor of int32.
-
-    Raises:
-        InvalidArgumentError: The tensor's rank is below 2.
-        InvalidArgumentError: An entry lies outside its shape, or `validate_indices`
-            finds one repeated or out of order.
-
-    Examples:
-        >>> SetSize.create(scope, [[0, 0], [0, 1], [0, 2]], [7, 8, 7], [2, 3]).numpy()
-        array([2, 0], dtype=int32)
     """
 
     __slots__ = ()

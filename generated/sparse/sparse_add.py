@@ -51,48 +51,6 @@ class SparseAdd(
     The sum has an entry wherever either operand has one. Where both do and they nearly
     cancel, leaving a magnitude below `thresh`, the entry is dropped. An entry that only one
     operand has always stays. SparseToDense explains how a sparse tensor is kept.
-
-    Args:
-        a_indices: The coordinates of the entries of `a`, one to a row.
-            A tensor of int64.
-        a_values: The value of each entry of `a`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        a_shape: The shape of `a` as a dense tensor.
-            A tensor of int64.
-        b_indices: The coordinates of the entries of `b`, one to a row.
-            A tensor of int64.
-        b_values: The value of each entry of `b`.
-            A tensor with the dtype of `a_values`.
-        b_shape: The shape of `b` as a dense tensor.
-            A tensor of int64.
-        thresh: A real scalar: the least magnitude at which a sum of two entries is
-            kept. With 0, all are.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `sum_indices`: The coordinates of the result's entries, in row-major order.
-          A tensor of int64.
-        - `sum_values`: The value of each of those entries.
-          A tensor with the dtype of `a_values`.
-        - `sum_shape`: The shape of the result as a dense tensor.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: `a_shape` and `b_shape` differ.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> a, b = ([[0], [2]], [1, 5], [4]), ([[2], [3]], [-5, 2], [4])
-        >>> indices, values, _ = SparseAdd.create(scope, *a, *b, thresh=1)
-        >>> indices.numpy().tolist(), values.numpy()
-        ([[0], [3]], array([1, 2], dtype=int32))
     """
 
     __slots__ = ()
@@ -215,4 +173,10 @@ class SparseAdd(
             b_values: ow.Input[T],
             b_shape: ow.Input[np.int64],
             thresh: ow.Input[Treal],
-        ) -> SparseAdd[T]: ...
+        ) -> _SparseAddResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseAddResult(SparseAdd[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -25,36 +25,6 @@ class SparseAddGrad(support.MultiOutputOp[ow.Output[support.D], ow.Output[suppor
 
     Each entry of an operand gets the gradient of the sum's entry at the same coordinates,
     or 0 if the threshold dropped that.
-
-    Args:
-        backprop_val_grad: The gradient of the sum's values.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        a_indices: The coordinates of the entries of `a`, one to a row.
-            A tensor of int64.
-        b_indices: The coordinates of the entries of `b`, one to a row.
-            A tensor of int64.
-        sum_indices: The coordinates of the entries of the sum, one to a row.
-            A tensor of int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `a_val_grad`: The gradient for each entry of `a`.
-          A tensor with the dtype of `backprop_val_grad`.
-        - `b_val_grad`: The gradient for each entry of `b`.
-          A tensor with the dtype of `backprop_val_grad`.
-
-    Raises:
-        InvalidArgumentError: The ranks differ, or there is not one gradient for
-            each of `sum_indices`.
-
-    Examples:
-        >>> of_a, of_b = SparseAddGrad.create(scope, [7, 8], [[0], [2]], [[2], [3]], [[0], [3]])
-        >>> of_a.numpy(), of_b.numpy()
-        (array([7, 0], dtype=int32), array([0, 8], dtype=int32))
     """
 
     __slots__ = ()
@@ -148,4 +118,10 @@ class SparseAddGrad(support.MultiOutputOp[ow.Output[support.D], ow.Output[suppor
             a_indices: ow.Input[np.int64],
             b_indices: ow.Input[np.int64],
             sum_indices: ow.Input[np.int64],
-        ) -> SparseAddGrad[T]: ...
+        ) -> _SparseAddGradResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseAddGradResult(SparseAddGrad[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -25,39 +25,6 @@ class SparseBincount(support.SingleOutputOp[support.D]):
     `output[r, v]` covers the entries whose first coordinate is `r`. A position with no
     entry does not count as a 0. A negative value is an error in a vector, and is ignored at
     higher ranks.
-
-    Args:
-        indices: The coordinates of the entries of the input, one to a row.
-            A tensor of int64.
-        values: The value of each entry of the input.
-            A tensor of int32 or int64.
-        dense_shape: The shape of the input as a dense tensor.
-            A tensor of int64.
-        size: The number of bins. Values at or above it are ignored.
-            A tensor with the dtype of `values`.
-        weights: What each value adds to its bin, shaped like `values`. If it is
-            empty, each adds 1.
-            A tensor of int32, int64, float32 or float64.
-        binary_output: Whether a bin holds 1 if any value falls in it, whatever
-            their number and weights.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A vector of `size` bins, or a matrix with those for each row.
-        A tensor with the dtype of `weights`.
-
-    Raises:
-        InvalidArgumentError: `size` is negative, or a value of a vector is.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-        InvalidArgumentError: `weights` is neither empty nor shaped like `values`.
-
-    Examples:
-        >>> indices = [[0, 0], [0, 3], [1, 1]]
-        >>> SparseBincount.create(scope, indices, [2, 2, 0], [2, 4], 3, []).numpy()
-        array([[0, 0, 2],
-               [1, 0, 0]], dtype=int32)
     """
 
     __slots__ = ()

@@ -22,39 +22,6 @@ class SparseConcat(
     The entries of each input move along `concat_dim` by the sizes of the inputs before it,
     and all are then sorted. The result describes what ConcatV2 would give for the dense
     tensors.
-
-    Args:
-        indices: For each input, the coordinates of its entries, one to a row.
-            A list of tensors of int64.
-        values: For each input, the value of each entry.
-            A list of tensors of one dtype, all of any dtype.
-        shapes: The shape of each input. They may differ only at `concat_dim`.
-            A list of tensors of int64.
-        concat_dim: The axis to join along. A negative one counts from the back.
-            An int.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: The coordinates of the result's entries, in row-major order.
-          A tensor of int64.
-        - `output_values`: The value of each of those entries.
-          A tensor with the dtype of `values`.
-        - `output_shape`: The shape of the result as a dense tensor.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: The shapes differ beside `concat_dim`, or do not have
-            that axis.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> indices, values, shape = SparseConcat.create(
-        ...     scope, [[[1, 0]], [[0, 1]]], [[7], [8]], [[2, 2], [2, 3]], concat_dim=1
-        ... )
-        >>> indices.numpy().tolist(), values.numpy(), shape.numpy()
-        ([[0, 3], [1, 0]], array([8, 7], dtype=int32), array([2, 5]))
     """
 
     __slots__ = ()
@@ -156,4 +123,10 @@ class SparseConcat(
             values: ow.Inputs[SameDType],
             shapes: ow.Inputs[np.int64],
             concat_dim: int,
-        ) -> SparseConcat[SameDType]: ...
+        ) -> _SparseConcatResult[SameDType]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseConcatResult(SparseConcat[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -27,49 +27,6 @@ class SparseCountSparseOutput(
     """Counts the occurrences of each value in a sparse vector, or in each sparse row.
 
     Only stored entries are counted, and only the values that occur get a count.
-
-    Args:
-        indices: The index of each value, one to a row.
-            A tensor of int64.
-        values: The integers to count.
-            A tensor of int32 or int64.
-        dense_shape: The shape of the sparse tensor.
-            A tensor of int64.
-        weights: What each value adds to its count, in the shape of `values`; if
-            empty, each adds 1.
-            A tensor of int32, int64, float32 or float64.
-        binary_output: Whether every count is 1.
-            A bool.
-        minlength: The least number of bins, unless `maxlength` is given.
-            An int, at least -1. Default: -1.
-        maxlength: The number of bins, beyond which values are ignored; with -1, the
-            largest value decides.
-            An int, at least -1. Default: -1.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: For each count its row, if there are rows, and its value, in
-          row-major order.
-          A tensor of int64.
-        - `output_values`: The counts.
-          A tensor with the dtype of `weights`.
-        - `output_dense_shape`: The number of rows, if there are rows, and the number of
-          bins.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: A value is negative, or `weights` is neither empty nor
-            shaped like `values`.
-        InvalidArgumentError: An index is outside `dense_shape`.
-
-    Examples:
-        >>> indices = [[0, 0], [0, 2], [1, 1]]
-        >>> counts = SparseCountSparseOutput.create(
-        ...     scope, indices, [7, 7, 2], [2, 3], np.int32([]), False
-        ... )
-        >>> counts.output_indices.numpy().tolist(), counts.output_values.numpy().tolist()
-        ([[0, 7], [1, 2]], [2, 1])
     """
 
     __slots__ = ()
@@ -200,4 +157,10 @@ class SparseCountSparseOutput(
             *,
             minlength: int = -1,
             maxlength: int = -1,
-        ) -> SparseCountSparseOutput[OutputType]: ...
+        ) -> _SparseCountSparseOutputResult[OutputType]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseCountSparseOutputResult(SparseCountSparseOutput[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

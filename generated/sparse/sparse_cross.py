@@ -25,49 +25,6 @@ class SparseCross(
     from that row of every input: first the sparse inputs, then the dense ones, with the
     last varying fastest. So a row that is empty in one input has no crosses. As text, the
     values are joined by `_X_`.
-
-    Args:
-        indices: For each sparse input, the row and column of each value.
-            A list of tensors of int64.
-        values: For each sparse input, its values.
-            A list of tensors, each of int64 or string.
-        shapes: For each sparse input, its shape.
-            A list of tensors of int64.
-        dense_inputs: The dense matrices.
-            A list of tensors, each of int64 or string.
-        hashed_output: Whether a cross is a hash rather than text.
-            A bool.
-        num_buckets: The modulus of the hashes; 0 stands for $2^{63} - 1$.
-            An int, at least 0.
-        hash_key: The number from which each hash starts.
-            An int.
-        out_type: int64 for hashes, and string for text.
-            A dtype: int64 or string.
-        internal_type: int64 if any input holds integers, and otherwise either.
-            A dtype: int64 or string.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: The row of each cross, and its place in that row.
-          A tensor of int64.
-        - `output_values`: The crosses.
-          A tensor with the dtype of `out_type`.
-        - `output_shape`: The number of rows, and the most crosses that one has.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: There is no input, the inputs are not matrices with
-            equally many rows, or an index is outside those rows.
-        InvalidArgumentError: `out_type` or `internal_type` does not suit the rest.
-
-    Examples:
-        >>> dense = [np.array([["a", "b"]]), np.array([["x"]])]
-        >>> crosses = SparseCross.create(
-        ...     scope, [], [], [], dense, False, 0, 0, ow.string, ow.string
-        ... )
-        >>> crosses.output_values.numpy()
-        array([b'a_X_x', b'b_X_x'], dtype=object)
     """
 
     __slots__ = ()
@@ -212,4 +169,10 @@ class SparseCross(
             hash_key: int,
             out_type: type[OutType] | np.dtype[OutType],
             internal_type: support.DTypeLike,
-        ) -> SparseCross[OutType]: ...
+        ) -> _SparseCrossResult[OutType]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseCrossResult(SparseCross[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -20,45 +20,6 @@ class SparseCrossHashed(
 
     The crosses come in the order of SparseCross, but the hashes differ from its own. Where
     an integer is hashed, only its low 32 bits count.
-
-    Args:
-        indices: For each sparse input, the row and column of each value.
-            A list of tensors of int64.
-        values: For each sparse input, its values.
-            A list of tensors, each of int64 or string.
-        shapes: For each sparse input, its shape.
-            A list of tensors of int64.
-        dense_inputs: The dense matrices.
-            A list of tensors, each of int64 or string.
-        num_buckets: The modulus of the hashes; 0 stands for $2^{63} - 1$.
-            A tensor of int64.
-        strong_hash: Whether values are hashed by SipHash with `salt` rather than by
-            FarmHash.
-            A tensor of bool.
-        salt: The two 64-bit halves of the key.
-            A tensor of int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: The row of each cross, and its place in that row.
-          A tensor of int64.
-        - `output_values`: The crosses.
-          A tensor of int64.
-        - `output_shape`: The number of rows, and the most crosses that one has.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: There is no input, the inputs are not matrices with
-            equally many rows, or an index is outside those rows.
-        InvalidArgumentError: `num_buckets` is negative, or `salt` does not hold two
-            numbers.
-
-    Examples:
-        >>> dense = [np.array([["a", "b"]]), np.array([["x"]])]
-        >>> crosses = SparseCrossHashed.create(scope, [], [], [], dense, 100, True, [1, 2])
-        >>> crosses.output_values.numpy()
-        array([34, 16])
     """
 
     __slots__ = ()

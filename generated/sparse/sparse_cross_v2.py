@@ -19,37 +19,6 @@ class SparseCrossV2(
     """Crosses features in every combination, as strings joined by a separator.
 
     The crosses come in the order of SparseCross. Integers are written in decimal.
-
-    Args:
-        indices: For each sparse input, the row and column of each value.
-            A list of tensors of int64.
-        values: For each sparse input, its values.
-            A list of tensors, each of int64 or string.
-        shapes: For each sparse input, its shape.
-            A list of tensors of int64.
-        dense_inputs: The dense matrices.
-            A list of tensors, each of int64 or string.
-        sep: What stands between the values of a cross, a scalar.
-            A tensor of string.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: The row of each cross, and its place in that row.
-          A tensor of int64.
-        - `output_values`: The crosses.
-          A tensor of string.
-        - `output_shape`: The number of rows, and the most crosses that one has.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: There is no input, the inputs are not matrices with
-            equally many rows, or an index is outside those rows.
-
-    Examples:
-        >>> dense = [np.array([["a", "b"]]), np.int64([[7]])]
-        >>> SparseCrossV2.create(scope, [], [], [], dense, "-").output_values.numpy()
-        array([b'a-7', b'b-7'], dtype=object)
     """
 
     __slots__ = ()

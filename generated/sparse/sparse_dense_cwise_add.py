@@ -39,35 +39,6 @@ class SparseDenseCwiseAdd(support.SingleOutputOp[support.D]):
 
     Positions with no entry stay empty, so this is not the full sum; SparseTensorDenseAdd
     gives that. The result shares the indices and shape of the sparse tensor.
-
-    Args:
-        sp_indices: The coordinates of the entries of the sparse tensor, one to a
-            row.
-            A tensor of int64.
-        sp_values: The value of each entry of the sparse tensor.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        sp_shape: The shape of the sparse tensor as a dense tensor.
-            A tensor of int64.
-        dense: A tensor that broadcasts to `sp_shape`.
-            A tensor with the dtype of `sp_values`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The sum for each entry.
-        A tensor with the dtype of `sp_values`.
-
-    Raises:
-        InvalidArgumentError: `dense` does not broadcast to `sp_shape`.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> sparse = [[0, 1], [1, 0]], [10, 20], [2, 2]
-        >>> SparseDenseCwiseAdd.create(scope, *sparse, [2, 5]).numpy()
-        array([15, 22], dtype=int32)
     """
 
     __slots__ = ()

@@ -22,41 +22,6 @@ class SparseFillEmptyRows(
 
     A row is everything that shares a first coordinate. The new entry of row `r` is at
     `[r, 0, ..., 0]`. The result is sorted by row; the entries of one row keep their order.
-
-    Args:
-        indices: The coordinates of the entries of the input, one to a row.
-            A tensor of int64.
-        values: The value of each entry of the input.
-            A tensor of any dtype.
-        dense_shape: The shape of the input as a dense tensor.
-            A tensor of int64.
-        default_value: The scalar to put in each empty row.
-            A tensor with the dtype of `values`.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: The coordinates of the given and the added entries.
-          A tensor of int64.
-        - `output_values`: The value of each of those entries.
-          A tensor with the dtype of `values`.
-        - `empty_row_indicator`: For each row, whether it was empty.
-          A tensor of bool.
-        - `reverse_index_map`: For each of `values`, its position in `output_values`.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: An entry's row is outside the shape, or the inputs
-            disagree in size.
-
-    Examples:
-        >>> indices, values, was_empty, _ = SparseFillEmptyRows.create(
-        ...     scope, [[0, 1], [2, 1]], [7, 8], [3, 2], -1
-        ... )
-        >>> indices.numpy().tolist(), values.numpy()
-        ([[0, 1], [1, 0], [2, 1]], array([ 7, -1,  8], dtype=int32))
-        >>> was_empty.numpy()
-        array([False,  True, False])
     """
 
     __slots__ = ()
@@ -161,4 +126,10 @@ class SparseFillEmptyRows(
             values: ow.Input[SameDType],
             dense_shape: ow.Input[np.int64],
             default_value: ow.Input[SameDType],
-        ) -> SparseFillEmptyRows[SameDType]: ...
+        ) -> _SparseFillEmptyRowsResult[SameDType]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseFillEmptyRowsResult(SparseFillEmptyRows[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -18,32 +18,6 @@ class SparseMatMul(support.SingleOutputOp[np.float32]):
 
     The name refers to hints that a matrix is mostly zeros, which change neither the result
     nor the speed here. For a matrix given by its entries, use SparseTensorDenseMatMul.
-
-    Args:
-        a: The left matrix.
-            A tensor of bfloat16 or float32.
-        b: The right matrix.
-            A tensor of bfloat16 or float32.
-        transpose_a: Whether to transpose `a` first.
-            A bool. Default: False.
-        transpose_b: Whether to transpose `b` first.
-            A bool. Default: False.
-        a_is_sparse: A hint that `a` is mostly zeros.
-            A bool. Default: False.
-        b_is_sparse: A hint that `b` is mostly zeros.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `product`.
-        The product, in float32.
-        A tensor of float32.
-
-    Raises:
-        InvalidArgumentError: An input is not a matrix, or the inner sizes differ.
-
-    Examples:
-        >>> SparseMatMul.create(scope, [[0.0, 2.0]], [[5.0], [3.0]]).numpy()
-        array([[6.]], dtype=float32)
     """
 
     __slots__ = ()

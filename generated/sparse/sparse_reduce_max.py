@@ -22,35 +22,6 @@ class SparseReduceMax(support.SingleOutputOp[support.D]):
     Only entries take part, not the zeros between them, so a maximum can be negative. Where
     there are none, the result holds 0. SparseReduceMaxSparse leaves those places out
     instead.
-
-    Args:
-        input_indices: The coordinates of the entries of the input, one to a row.
-            A tensor of int64.
-        input_values: The value of each entry of the input.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        input_shape: The shape of the input as a dense tensor.
-            A tensor of int64.
-        reduction_axes: The axes to reduce. A negative one counts from the back, and
-            an empty list reduces none.
-            A tensor of int32.
-        keep_dims: Whether the reduced axes stay, with size 1.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A dense tensor over the remaining axes.
-        A tensor with the dtype of `input_values`.
-
-    Raises:
-        InvalidArgumentError: An axis is out of range.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> x = [[0, 0], [0, 2], [2, 1]], [-1, -2, 5], [3, 3]
-        >>> SparseReduceMax.create(scope, *x, [1]).numpy()
-        array([-1,  0,  5], dtype=int32)
     """
 
     __slots__ = ()

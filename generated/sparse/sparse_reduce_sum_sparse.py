@@ -32,43 +32,6 @@ class SparseReduceSumSparse(
     Entries that agree on the remaining axes are added together. The result has an entry
     only where at least one was reduced, so its size does not depend on the shape.
     SparseReduceSum gives a dense result.
-
-    Args:
-        input_indices: The coordinates of the entries of the input, one to a row.
-            A tensor of int64.
-        input_values: The value of each entry of the input.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        input_shape: The shape of the input as a dense tensor.
-            A tensor of int64.
-        reduction_axes: The axes to reduce. A negative one counts from the back, and
-            an empty list reduces none.
-            A tensor of int32.
-        keep_dims: Whether the reduced axes stay, with size 1.
-            A bool. Default: False.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: The coordinates of the result's entries, in row-major order.
-          A tensor of int64.
-        - `output_values`: The value of each of those entries.
-          A tensor with the dtype of `input_values`.
-        - `output_shape`: The shape of the result as a dense tensor.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: An axis is out of range.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> x = [[0, 0], [0, 2], [2, 1]], [-1, -2, 5], [3, 3]
-        >>> indices, values, shape = SparseReduceSumSparse.create(scope, *x, [1])
-        >>> indices.numpy().tolist(), values.numpy(), shape.numpy()
-        ([[0], [2]], array([-3,  5], dtype=int32), array([3]))
     """
 
     __slots__ = ()
@@ -182,4 +145,10 @@ class SparseReduceSumSparse(
             reduction_axes: ow.Input[np.int32],
             *,
             keep_dims: bool = False,
-        ) -> SparseReduceSumSparse[T]: ...
+        ) -> _SparseReduceSumSparseResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseReduceSumSparseResult(SparseReduceSumSparse[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

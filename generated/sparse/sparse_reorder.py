@@ -18,31 +18,6 @@ class SparseReorder(support.MultiOutputOp[ow.Output[np.int64], ow.Output[support
     The tensor that the entries describe stays the same. SparseToDense and the set
     operations insist on this order unless told not to. Entries with equal coordinates keep
     their order.
-
-    Args:
-        input_indices: The coordinates of the entries of the input, one to a row.
-            A tensor of int64.
-        input_values: The value of each entry of the input.
-            A tensor of any dtype.
-        input_shape: The shape of the input as a dense tensor.
-            A tensor of int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: The coordinates of the result's entries, in row-major order.
-          A tensor of int64.
-        - `output_values`: The value of each of those entries.
-          A tensor with the dtype of `input_values`.
-
-    Raises:
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> indices, values = SparseReorder.create(scope, [[1, 0], [0, 2]], [7, 8], [2, 3])
-        >>> indices.numpy().tolist(), values.numpy()
-        ([[0, 2], [1, 0]], array([8, 7], dtype=int32))
     """
 
     __slots__ = ()
@@ -123,4 +98,10 @@ class SparseReorder(support.MultiOutputOp[ow.Output[np.int64], ow.Output[support
             input_indices: ow.Input[np.int64],
             input_values: ow.Input[T],
             input_shape: ow.Input[np.int64],
-        ) -> SparseReorder[T]: ...
+        ) -> _SparseReorderResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseReorderResult(SparseReorder[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -14,33 +14,6 @@ class SparseReshape(support.MultiOutputOp[ow.Output[np.int64], ow.Output[np.int6
 
     Each entry keeps its position in row-major order, as the elements do in Reshape. The
     entries stay in their order, so their values need not pass through this op.
-
-    Args:
-        input_indices: The coordinates of the entries of the input, one to a row.
-            A tensor of int64.
-        input_shape: The shape of the input as a dense tensor.
-            A tensor of int64.
-        new_shape: A shape with as many elements. One size may be -1, which stands
-            for whatever is left.
-            A tensor of int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: The new coordinates of each entry.
-          A tensor of int64.
-        - `output_shape`: `new_shape`, with any -1 worked out.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: The two shapes hold different numbers of elements.
-        InvalidArgumentError: `new_shape` has several -1, or a -1 beside a 0.
-        InvalidArgumentError: An entry lies outside `input_shape`.
-
-    Examples:
-        >>> indices, shape = SparseReshape.create(scope, [[0, 2], [1, 0]], [2, 3], [-1, 2])
-        >>> indices.numpy().tolist(), shape.numpy()
-        ([[1, 0], [1, 1]], array([3, 2]))
     """
 
     __slots__ = ()

@@ -23,42 +23,6 @@ class SparseSlice(
 
     Keeps the entries from `start` up to `start + size` on every axis, and counts their
     coordinates from `start`. A box that reaches past the edge is cut off there.
-
-    Args:
-        indices: The coordinates of the entries of the input, one to a row.
-            A tensor of int64.
-        values: The value of each entry of the input.
-            A tensor of any dtype.
-        shape: The shape of the input as a dense tensor.
-            A tensor of int64.
-        start: The first coordinate of the box on each axis.
-            A tensor of int64.
-        size: The length of the box on each axis.
-            A tensor of int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: The coordinates of the result's entries, in the input's
-          order.
-          A tensor of int64.
-        - `output_values`: The value of each of those entries.
-          A tensor with the dtype of `values`.
-        - `output_shape`: The shape of the result as a dense tensor.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: `start` or `size` is negative, or does not have one
-            element for each axis.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> indices, values, shape = SparseSlice.create(
-        ...     scope, [[0, 0], [1, 2]], [7, 8], [2, 3], start=[0, 1], size=[2, 5]
-        ... )
-        >>> indices.numpy().tolist(), values.numpy(), shape.numpy()
-        ([[1, 1]], array([8], dtype=int32), array([2, 2]))
     """
 
     __slots__ = ()
@@ -157,4 +121,10 @@ class SparseSlice(
             shape: ow.Input[np.int64],
             start: ow.Input[np.int64],
             size: ow.Input[np.int64],
-        ) -> SparseSlice[T]: ...
+        ) -> _SparseSliceResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseSliceResult(SparseSlice[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

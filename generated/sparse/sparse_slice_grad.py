@@ -25,33 +25,6 @@ class SparseSliceGrad(support.SingleOutputOp[support.D]):
 
     An entry inside the box gets the gradient of the entry that it became, and one outside
     gets 0.
-
-    Args:
-        backprop_val_grad: The gradient of the slice's values.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        input_indices: The coordinates of the entries that were sliced.
-            A tensor of int64.
-        input_start: The first coordinate of the box on each axis.
-            A tensor of int64.
-        output_indices: The coordinates of the slice's entries.
-            A tensor of int64.
-
-    Returns:
-        The op, which can stand for its output `val_grad`.
-        The gradient for each row of `input_indices`.
-        A tensor with the dtype of `backprop_val_grad`.
-
-    Raises:
-        InvalidArgumentError: The ranks differ, or there is not one gradient for
-            each of `output_indices`.
-        InvalidArgumentError: An entry of the slice is not among `input_indices`.
-
-    Examples:
-        >>> SparseSliceGrad.create(scope, [5], [[0, 0], [1, 2]], [0, 1], [[1, 1]]).numpy()
-        array([0, 5], dtype=int32)
     """
 
     __slots__ = ()

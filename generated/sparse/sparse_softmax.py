@@ -20,31 +20,6 @@ class SparseSoftmax(support.SingleOutputOp[support.D]):
     $$\text{output}_i = \frac{e^{x_i}}{\sum_j e^{x_j}}$$
 
     A position with no entry takes no share, as if it held $-\infty$.
-
-    Args:
-        sp_indices: The coordinates of the entries of the sparse tensor, one to a
-            row.
-            A tensor of int64.
-        sp_values: The value of each entry of the sparse tensor.
-            A tensor of float16, float32 or float64.
-        sp_shape: The shape of the sparse tensor as a dense tensor.
-            A tensor of int64.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The share of each entry. They come in row-major order, so they match
-        `sp_indices` only if that is sorted, as by SparseReorder.
-        A tensor with the dtype of `sp_values`.
-
-    Raises:
-        InvalidArgumentError: The tensor's rank is below 2.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> indices = [[0, 0], [0, 2], [1, 1]]
-        >>> SparseSoftmax.create(scope, indices, [1.0, 2.0, 7.0], [2, 3]).numpy().round(3)
-        array([0.269, 0.731, 1.   ], dtype=float32)
     """
 
     __slots__ = ()

@@ -34,40 +34,6 @@ class SparseSparseMaximum(
 
     The result has an entry wherever either operand has one. A missing entry counts as 0, so
     a negative value that only one operand has gives an entry that holds 0.
-
-    Args:
-        a_indices: The coordinates of the entries of `a`, one to a row.
-            A tensor of int64.
-        a_values: The value of each entry of `a`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32 or float64.
-        a_shape: The shape of `a` as a dense tensor.
-            A tensor of int64.
-        b_indices: The coordinates of the entries of `b`, one to a row.
-            A tensor of int64.
-        b_values: The value of each entry of `b`.
-            A tensor with the dtype of `a_values`.
-        b_shape: The shape of `b` as a dense tensor.
-            A tensor of int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: The coordinates of the result's entries, in row-major order.
-          A tensor of int64.
-        - `output_values`: The value of each of those entries.
-          A tensor with the dtype of `a_values`.
-
-    Raises:
-        InvalidArgumentError: `a_shape` and `b_shape` differ.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> a, b = ([[0], [2]], [-1, 5], [4]), ([[2], [3]], [6, 2], [4])
-        >>> indices, values = SparseSparseMaximum.create(scope, *a, *b)
-        >>> indices.numpy().tolist(), values.numpy()
-        ([[0], [2], [3]], array([0, 6, 2], dtype=int32))
     """
 
     __slots__ = ()
@@ -165,4 +131,10 @@ class SparseSparseMaximum(
             b_indices: ow.Input[np.int64],
             b_values: ow.Input[T],
             b_shape: ow.Input[np.int64],
-        ) -> SparseSparseMaximum[T]: ...
+        ) -> _SparseSparseMaximumResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseSparseMaximumResult(SparseSparseMaximum[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -23,41 +23,6 @@ class SparseSplit(
 
     If the axis does not divide evenly, the first pieces are each one longer than the rest.
     The coordinates in a piece count from its own start, and its entries keep their order.
-
-    Args:
-        split_dim: The axis to cut, a scalar. A negative one counts from the back.
-            A tensor of int64.
-        indices: The coordinates of the entries of the input, one to a row.
-            A tensor of int64.
-        values: The value of each entry of the input.
-            A tensor of any dtype.
-        shape: The shape of the input as a dense tensor.
-            A tensor of int64.
-        num_split: The number of pieces.
-            An int, at least 1.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `output_indices`: For each piece, the coordinates of its entries.
-          A list of tensors of int64.
-        - `output_values`: For each piece, the values of its entries.
-          A list of tensors with the dtype of `values`.
-        - `output_shape`: The shape of each piece.
-          A list of tensors of int64.
-
-    Raises:
-        InvalidArgumentError: There is no axis `split_dim`, or it is shorter than
-            `num_split`.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> indices, values, shapes = SparseSplit.create(scope, 0, [[1], [4]], [7, 8], [5], 2)
-        >>> [piece.numpy().tolist() for piece in indices]
-        [[[1]], [[1]]]
-        >>> [shape.numpy().tolist() for shape in shapes]
-        [[3], [2]]
     """
 
     __slots__ = ()
@@ -159,4 +124,10 @@ class SparseSplit(
             values: ow.Input[T],
             shape: ow.Input[np.int64],
             num_split: int,
-        ) -> SparseSplit[T]: ...
+        ) -> _SparseSplitResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseSplitResult(SparseSplit[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

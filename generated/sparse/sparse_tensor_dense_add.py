@@ -45,34 +45,6 @@ class SparseTensorDenseAdd(support.SingleOutputOp[support.D]):
 
     The result is a copy of `b` with each entry of `a` added at its position. Entries may
     come in any order, and repeated ones all count. Nothing is broadcast.
-
-    Args:
-        a_indices: The coordinates of the entries of `a`, one to a row.
-            A tensor of int32 or int64.
-        a_values: The value of each entry of `a`.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        a_shape: The shape of `a` as a dense tensor.
-            A tensor with the dtype of `a_indices`.
-        b: A dense tensor of shape `a_shape`.
-            A tensor with the dtype of `a_values`.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The dense sum.
-        A tensor with the dtype of `a_values`.
-
-    Raises:
-        InvalidArgumentError: `b` does not have the shape `a_shape`.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> SparseTensorDenseAdd.create(scope, [[0, 1]], [10], [2, 2], [[1, 2], [3, 4]]).numpy()
-        array([[ 1, 12],
-               [ 3,  4]], dtype=int32)
     """
 
     __slots__ = ()

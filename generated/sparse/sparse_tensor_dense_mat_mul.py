@@ -20,38 +20,6 @@ class SparseTensorDenseMatMul(support.SingleOutputOp[support.D]):
 
     The sum runs over the entries of `a` alone, so the cost is their number times the
     columns of the result. Entries may come in any order, and repeated ones add up.
-
-    Args:
-        a_indices: The coordinates of the entries of `a`, one to a row.
-            A tensor of int32 or int64.
-        a_values: The value of each entry of `a`.
-            A tensor of any dtype.
-        a_shape: The shape of `a` as a dense tensor.
-            A tensor of int64.
-        b: A dense matrix.
-            A tensor with the dtype of `a_values`.
-        adjoint_a: Whether to transpose and conjugate `a` first.
-            A bool. Default: False.
-        adjoint_b: Whether to transpose and conjugate `b` first.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `product`.
-        A dense matrix with the rows of `a` and the columns of `b`, after
-        any adjoint.
-        A tensor with the dtype of `a_values`.
-
-    Raises:
-        InvalidArgumentError: An operand is not a matrix, or the inner sizes differ.
-        UnimplementedError: The elements are not numbers.
-        InvalidArgumentError: An entry lies outside the shape, or the indices,
-            values and shape disagree in size.
-
-    Examples:
-        >>> a = [[0, 1], [1, 0]], [10, 1], [2, 2]
-        >>> SparseTensorDenseMatMul.create(scope, *a, [[1, 2], [3, 4]]).numpy()
-        array([[30, 40],
-               [ 1,  2]], dtype=int32)
     """
 
     __slots__ = ()

@@ -33,49 +33,6 @@ class SparseToSparseSetOperation(
 
     As DenseToDenseSetOperation, but the sets of both operands may differ in size: each
     holds the values of the entries in its row, and a row with no entry is the empty set.
-
-    Args:
-        set1_indices: The coordinates of the entries of `set1`, one to a row.
-            A tensor of int64.
-        set1_values: The value of each entry of `set1`.
-            A tensor of int8, int16, int32, int64, uint8, uint16 or string.
-        set1_shape: The shape of `set1` as a dense tensor.
-            A tensor of int64.
-        set2_indices: The coordinates of the entries of `set2`, one to a row.
-            A tensor of int64.
-        set2_values: The value of each entry of `set2`.
-            A tensor with the dtype of `set1_values`.
-        set2_shape: The shape of `set2` as a dense tensor.
-            A tensor of int64.
-        set_operation: `"union"`, `"intersection"`, `"a-b"` for what only `set1` has, or `"b-a"` for what only `set2` has.
-            A string.
-        validate_indices: Whether to insist on sparse indices in row-major order
-            with no repeats.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `result_indices`: The coordinates of the result's members, in row-major order.
-          A tensor of int64.
-        - `result_values`: The members of each resulting set, in rising order.
-          A tensor with the dtype of `set1_values`.
-        - `result_shape`: The operands' shape, with the size of the largest resulting
-          set last.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: An operand's rank is below 2, or the shapes differ
-            before the last axis.
-        InvalidArgumentError: `set_operation` is none of the four.
-        InvalidArgumentError: An entry lies outside its shape, or `validate_indices`
-            finds one repeated or out of order.
-
-    Examples:
-        >>> a, b = ([[0, 0], [1, 0]], ["y", "z"], [2, 1]), ([[0, 0]], ["x"], [2, 1])
-        >>> indices, values, _ = SparseToSparseSetOperation.create(scope, *a, *b, "union")
-        >>> indices.numpy().tolist(), values.numpy()
-        ([[0, 0], [0, 1], [1, 0]], array([b'x', b'y', b'z'], dtype=object))
     """
 
     __slots__ = ()
@@ -206,4 +163,10 @@ class SparseToSparseSetOperation(
             set_operation: str,
             *,
             validate_indices: bool = True,
-        ) -> SparseToSparseSetOperation[T]: ...
+        ) -> _SparseToSparseSetOperationResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _SparseToSparseSetOperationResult(SparseToSparseSetOperation[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

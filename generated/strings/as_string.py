@@ -28,42 +28,6 @@ class AsString(support.SingleOutputOp[ow.string]):
     Numbers are formatted as by C's `printf`: floats with six decimals unless the attrs say
     otherwise, and a complex number as `(real,imaginary)`. Bools become `true` and `false`,
     with no padding. Strings are only padded, and a variant gives its `repr`.
-
-    Args:
-        input: The values to write.
-            A tensor of bool, int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64, complex128,
-            string or variant.
-        precision: The digits after the point, or with `shortest` the significant
-            digits. A negative number means 6.
-            An int. Default: -1.
-        scientific: Whether to write floats with an exponent, as `%e` does.
-            A bool. Default: False.
-        shortest: Whether to drop trailing zeros, and use an exponent only for very
-            large or small floats, as `%g` does.
-            A bool. Default: False.
-        width: The least length in bytes; shorter text is padded on the left. A
-            negative number means none.
-            An int. Default: -1.
-        fill: One `printf` flag: `"0"` pads numbers with zeros, `"-"` pads on the right, `"+"` or `" "` stands before a number that is not negative, and `"#"` always writes the point.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The text of each element.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: `scientific` and `shortest` are both set, or `fill` is
-            not one of the flags.
-        InvalidArgumentError: `precision`, `scientific` or `shortest` is set for
-            integers, bools or variants.
-
-    Examples:
-        >>> AsString.create(scope, [3.14159, -20.0], precision=2).numpy()
-        array([b'3.14', b'-20.00'], dtype=object)
-        >>> AsString.create(scope, [7, 42], width=3, fill="0").numpy()
-        array([b'007', b'042'], dtype=object)
     """
 
     __slots__ = ()

@@ -8,29 +8,10 @@ from opwright import support
 
 
 class DecodeBase64(support.SingleOutputOp[ow.string]):
-    r"""Decodes each string from URL-safe base64.
+    """Decodes each string from URL-safe base64.
 
     Undoes EncodeBase64. The alphabet has `-` and `_` where ordinary base64 has `+` and `/`.
     The padding of `=` may be left out, but not in part.
-
-    Args:
-        input: Encoded strings.
-            A tensor of string.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The bytes that each stands for.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: A string has a character outside the alphabet, such as
-            `+` or a line break.
-        InvalidArgumentError: A string has the wrong padding, or a length of 1 more
-            than a multiple of 4.
-
-    Examples:
-        >>> DecodeBase64.create(scope, ["aGk", "aGk=", "-_8"]).numpy()
-        array([b'hi', b'hi', b'\xfb\xff'], dtype=object)
     """
 
     __slots__ = ()

@@ -17,44 +17,6 @@ class DecodeCSV(support.ListOutputOp[Any]):
 
     A field that is empty or equals `na_value` takes its column's default. An empty record
     has no fields at all.
-
-    Args:
-        records: The records, in a tensor of any shape.
-            A tensor of string.
-        record_defaults: For each column, a tensor of its dtype that holds its
-            default, or is empty if the field is required.
-            A list of tensors, each of int32, int64, float32, float64 or string.
-        field_delim: The one byte that separates fields.
-            A string. Default: ",".
-        use_quote_delim: Whether double quotes enclose fields. If not, they are
-            ordinary characters.
-            A bool. Default: True.
-        na_value: A text that marks a field as missing.
-            A string. Default: "".
-        select_cols: The columns to read, in rising order and counted from 0, one
-            for each default. If it is empty, all are read.
-            A list of ints. Default: ().
-
-    Returns:
-        The op, which is a sequence over its output `output`.
-        A tensor for each column, shaped like `records`.
-        A list of tensors with the dtypes of `record_defaults`.
-
-    Raises:
-        InvalidArgumentError: A record has too few fields, or too many while
-            `select_cols` is empty.
-        InvalidArgumentError: A quote or line break stands outside a quoted field,
-            or a quote is not closed.
-        InvalidArgumentError: A required field is missing, or a number cannot be
-            read.
-        InvalidArgumentError: `field_delim`, `select_cols` or a default is not as
-            described.
-
-    Examples:
-        >>> lines = ['"Lee, Ann",31', "Bob,"]
-        >>> names, ages = DecodeCSV.create(scope, lines, [[""], [-1]])
-        >>> names.numpy(), ages.numpy()
-        (array([b'Lee, Ann', b'Bob'], dtype=object), array([31, -1], dtype=int32))
     """
 
     __slots__ = ()

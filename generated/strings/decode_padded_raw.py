@@ -21,33 +21,6 @@ class DecodePaddedRaw(support.SingleOutputOp[support.D]):
 
     Each string is first cut to `fixed_length` bytes, or filled up to that with zero bytes
     at its end. It is then read as by DecodeRaw.
-
-    Args:
-        input_bytes: Strings of any lengths.
-            A tensor of string.
-        fixed_length: How many bytes to read from each string, a scalar.
-            A tensor of int32.
-        out_type: The dtype of the numbers.
-            A dtype: int8, int16, int32, int64, uint8, uint16, float16, bfloat16,
-            float32 or float64.
-        little_endian: Whether the least significant byte of each number comes
-            first.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A tensor shaped like `input_bytes`, with one more axis for the
-        numbers.
-        A tensor with the dtype of `out_type`.
-
-    Raises:
-        InvalidArgumentError: `fixed_length` is not a positive multiple of the size
-            of `out_type`.
-
-    Examples:
-        >>> DecodePaddedRaw.create(scope, ["a", "abcd"], 3, np.uint8).numpy()
-        array([[97,  0,  0],
-               [97, 98, 99]], dtype=uint8)
     """
 
     __slots__ = ()

@@ -22,36 +22,11 @@ OutType = TypeVar(
 
 
 class DecodeRaw(support.SingleOutputOp[support.D]):
-    r"""Reads the bytes of each string as a vector of binary numbers.
+    """Reads the bytes of each string as a vector of binary numbers.
 
     The bytes are taken as they lie in memory, not parsed as text. A complex number is its
     real part and then its imaginary part, and any byte but 0 is a true bool.
     DecodePaddedRaw takes strings that differ in length.
-
-    Args:
-        bytes: Strings that all have the same length.
-            A tensor of string.
-        out_type: The dtype of the numbers.
-            A dtype: bool, int8, int16, int32, int64, uint8, uint16, float16,
-            bfloat16, float32, float64, complex64 or complex128.
-        little_endian: Whether the least significant byte of each number comes
-            first.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A tensor shaped like `bytes`, with one more axis for the numbers.
-        A tensor with the dtype of `out_type`.
-
-    Raises:
-        InvalidArgumentError: The strings differ in length, or do not hold a whole
-            number of elements.
-
-    Examples:
-        >>> DecodeRaw.create(scope, b"\x01\x00\x00\x01", np.int16).numpy()
-        array([  1, 256], dtype=int16)
-        >>> DecodeRaw.create(scope, b"\x01\x00\x00\x01", np.int16, little_endian=False).numpy()
-        array([256,   1], dtype=int16)
     """
 
     __slots__ = ()

@@ -8,25 +8,10 @@ from opwright import support
 
 
 class EncodeBase64(support.SingleOutputOp[ow.string]):
-    r"""Encodes each string in URL-safe base64.
+    """Encodes each string in URL-safe base64.
 
     Every three bytes become four characters. The alphabet has `-` and `_` where ordinary
     base64 has `+` and `/`. DecodeBase64 undoes it.
-
-    Args:
-        input: Strings of any bytes.
-            A tensor of string.
-        pad: Whether to add `=` until the length is a multiple of 4.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The encoded strings.
-        A tensor of string.
-
-    Examples:
-        >>> EncodeBase64.create(scope, [b"hi", b"\xfb\xff"], pad=True).numpy()
-        array([b'aGk=', b'-_8='], dtype=object)
     """
 
     __slots__ = ()

@@ -15,26 +15,6 @@ class Fingerprint(support.SingleOutputOp[np.uint8]):
     A row of numbers is hashed as its little-endian bytes, so its shape does not matter but
     its dtype does. A row of one string gives that string's hash, and a row of several the
     hash of their hashes.
-
-    Args:
-        data: The rows, along the first axis.
-            A tensor of any dtype.
-        method: The name of the hash, which must be `"farmhash64"`.
-            A tensor of string.
-
-    Returns:
-        The op, which can stand for its output `fingerprint`.
-        The hashes, lowest byte first, in shape `(rows, 8)`.
-        A tensor of uint8.
-
-    Raises:
-        InvalidArgumentError: `data` is a scalar or holds variants, or `method` is
-            unknown.
-
-    Examples:
-        >>> Fingerprint.create(scope, ["a", "b"], "farmhash64").numpy()
-        array([[227, 117, 223, 182, 101,  66,  69, 179],
-               [ 22, 241, 200,  94,  33,  96, 178, 163]], dtype=uint8)
     """
 
     __slots__ = ()

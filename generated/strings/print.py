@@ -17,29 +17,6 @@ class Print(support.SingleOutputOp[support.D]):
 
     The line holds `message`, then the first elements of each tensor in brackets. In a graph
     it appears only when the output is needed.
-
-    Args:
-        input: The tensor to return.
-            A tensor of any dtype.
-        data: The tensors to show.
-            A list of tensors, each of any dtype.
-        message: The start of the line.
-            A string. Default: "".
-        first_n: On how many runs to print; a negative number means on all.
-            An int. Default: -1.
-        summarize: How many elements of each tensor to show; a negative number means
-            all.
-            An int. Default: 3.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The same as `input`.
-        A tensor with the dtype of `input`.
-
-    Examples:
-        >>> x = np.float32([1, 2])
-        >>> Print.create(scope, x, [x], message="x is ").numpy()
-        array([1., 2.], dtype=float32)
     """
 
     __slots__ = ()

@@ -8,26 +8,9 @@ from opwright import support
 
 
 class PrintV2(support.NoOutputOp):
-    r"""Prints a string.
+    """Prints a string.
 
     StringFormat turns tensors into such a string.
-
-    Args:
-        input: The text, a scalar.
-            A tensor of string.
-        output_stream: `"stdout"` or `"stderr"`. The streams `"log(info)"`, `"log(warning)"` and `"log(error)"` also go to standard error.
-            A string. Default: "stderr".
-        end: What follows the text.
-            A string. Default: "\n".
-
-    Raises:
-        InvalidArgumentError: `input` is not a scalar.
-        InvalidArgumentError: `output_stream` is anything else, such as a `file://`
-            address. Running a graph writes no file.
-
-    Examples:
-        >>> _ = PrintV2.create(scope, "Hello", output_stream="stdout")
-        Hello
     """
 
     __slots__ = ()

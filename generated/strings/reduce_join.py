@@ -14,31 +14,6 @@ class ReduceJoin(support.SingleOutputOp[ow.string]):
 
     The axes are joined one after another in the order listed, so `[1, 0]` reads a matrix
     row by row, and `[0, 1]` column by column. An axis of size 0 gives empty strings.
-
-    Args:
-        inputs: Strings, in a tensor of any shape.
-            A tensor of string.
-        reduction_indices: The axes to join along. A negative one counts from the
-            back, and an empty list joins none.
-            A tensor of int32.
-        keep_dims: Whether the joined axes stay, with size 1.
-            A bool. Default: False.
-        separator: What to put between each two strings.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The joined strings, over the remaining axes.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: An axis is out of range or listed twice.
-
-    Examples:
-        >>> ReduceJoin.create(scope, [["a", "b"], ["c", "d"]], 1, separator="-").numpy()
-        array([b'a-b', b'c-d'], dtype=object)
-        >>> ReduceJoin.create(scope, [["a", "b"], ["c", "d"]], [0, 1]).numpy()
-        array(b'acbd', dtype=object)
     """
 
     __slots__ = ()

@@ -10,29 +10,11 @@ from opwright import support
 
 
 class RegexFullMatch(support.SingleOutputOp[np.bool]):
-    r"""Tests whether a regular expression matches the whole of each string.
+    """Tests whether a regular expression matches the whole of each string.
 
     To search within strings, write `(?s).*` before the pattern and `.*` after it. Patterns
     and strings are read as UTF-8. RE2 has no backreferences or lookaround, and in return
     takes time linear in the text.
-
-    Args:
-        input: Strings, in a tensor of any shape.
-            A tensor of string.
-        pattern: A regular expression in RE2 syntax, a scalar.
-            A tensor of string.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Whether each string matches.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: `pattern` is not valid RE2.
-
-    Examples:
-        >>> RegexFullMatch.create(scope, ["2024", "20x4", ""], r"\d+").numpy()
-        array([ True, False, False])
     """
 
     __slots__ = ()

@@ -8,36 +8,11 @@ from opwright import support
 
 
 class RegexReplace(support.SingleOutputOp[ow.string]):
-    r"""Replaces the matches of a regular expression in each string.
+    """Replaces the matches of a regular expression in each string.
 
     Matches are found from left to right and do not overlap, and what was put in is not
     searched again. An empty match counts, unless it directly follows another match.
     RegexFullMatch describes the patterns.
-
-    Args:
-        input: Strings, in a tensor of any shape.
-            A tensor of string.
-        pattern: A regular expression in RE2 syntax, a scalar.
-            A tensor of string.
-        rewrite: What to put in place of a match. `\1` to `\9` stand for its groups, `\0` for all of it, and `\\` for a backslash.
-            A tensor of string.
-        replace_global: Whether to replace every match, or only the first in each
-            string.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The strings after the replacements.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: `pattern` is not valid RE2.
-        InvalidArgumentError: A backslash in `rewrite` comes before neither a
-            backslash nor the number of a group.
-
-    Examples:
-        >>> RegexReplace.create(scope, ["a=1 b=2"], r"(\w)=(\d)", r"\2:\1").numpy()
-        array([b'1:a 2:b'], dtype=object)
     """
 
     __slots__ = ()

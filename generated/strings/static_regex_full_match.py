@@ -10,27 +10,9 @@ from opwright import support
 
 
 class StaticRegexFullMatch(support.SingleOutputOp[np.bool]):
-    r"""Tests whether a fixed regular expression matches the whole of each string.
+    """Tests whether a fixed regular expression matches the whole of each string.
 
     The same as RegexFullMatch, with the pattern as an attr instead of an input.
-
-    Args:
-        input: Strings, in a tensor of any shape.
-            A tensor of string.
-        pattern: A regular expression in RE2 syntax.
-            A string.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        Whether each string matches.
-        A tensor of bool.
-
-    Raises:
-        InvalidArgumentError: `pattern` is not valid RE2.
-
-    Examples:
-        >>> StaticRegexFullMatch.create(scope, ["a.png", "a.txt"], r".*\.png").numpy()
-        array([ True, False])
     """
 
     __slots__ = ()

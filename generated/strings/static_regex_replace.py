@@ -8,35 +8,10 @@ from opwright import support
 
 
 class StaticRegexReplace(support.SingleOutputOp[ow.string]):
-    r"""Replaces the matches of a fixed regular expression in each string.
+    """Replaces the matches of a fixed regular expression in each string.
 
     The same as RegexReplace, with the pattern and the replacement as attrs instead of
     inputs.
-
-    Args:
-        input: Strings, in a tensor of any shape.
-            A tensor of string.
-        pattern: A regular expression in RE2 syntax.
-            A string.
-        rewrite: What to put in place of a match. `\1` to `\9` stand for its groups, `\0` for all of it, and `\\` for a backslash.
-            A string.
-        replace_global: Whether to replace every match, or only the first in each
-            string.
-            A bool. Default: True.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The strings after the replacements.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: `pattern` is not valid RE2.
-        InvalidArgumentError: A backslash in `rewrite` comes before neither a
-            backslash nor the number of a group.
-
-    Examples:
-        >>> StaticRegexReplace.create(scope, ["a  b   c"], " +", "_").numpy()
-        array([b'a_b_c'], dtype=object)
     """
 
     __slots__ = ()

@@ -12,29 +12,6 @@ class StringFormat(support.SingleOutputOp[ow.string]):
 
     A tensor appears in nested brackets, with a line for each row. Strings are quoted and
     escaped, and booleans appear as 0 and 1.
-
-    Args:
-        inputs: A tensor for each placeholder, in order.
-            A list of tensors, each of any dtype.
-        template: The text around the tensors.
-            A string. Default: "%s".
-        placeholder: What marks a tensor's place in `template`.
-            A string. Default: "%s".
-        summarize: How many entries to show at each end of an axis; -1 shows all.
-            An int. Default: 3.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The text, a scalar.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: `placeholder` is empty, or `template` does not hold
-            one for each input.
-
-    Examples:
-        >>> StringFormat.create(scope, [np.arange(10)], template="got %s").numpy().item()
-        b'got [0 1 2 ... 7 8 9]'
     """
 
     __slots__ = ()

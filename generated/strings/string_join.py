@@ -12,24 +12,6 @@ class StringJoin(support.SingleOutputOp[ow.string]):
 
     A scalar input is used at every position, which suits a prefix or a suffix. ReduceJoin
     joins along the axes of one tensor instead.
-
-    Args:
-        inputs: Tensors of one shape, or scalars.
-            A list of tensors of string.
-        separator: What to put between each two parts.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The joined strings.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: Two inputs that are not scalars differ in shape.
-
-    Examples:
-        >>> StringJoin.create(scope, [["a", "b"], "txt"], separator=".").numpy()
-        array([b'a.txt', b'b.txt'], dtype=object)
     """
 
     __slots__ = ()

@@ -14,23 +14,6 @@ class StringLength(support.SingleOutputOp[np.int32]):
 
     Characters are counted as the bytes that do not continue a UTF-8 sequence. That is the
     number of code points in valid text; malformed text is not refused.
-
-    Args:
-        input: Strings, in a tensor of any shape.
-            A tensor of string.
-        unit: Whether to count bytes or UTF-8 characters.
-            A string: "BYTE" or "UTF8_CHAR". Default: "BYTE".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The length of each string.
-        A tensor of int32.
-
-    Examples:
-        >>> StringLength.create(scope, ["naïve", ""]).numpy()
-        array([6, 0], dtype=int32)
-        >>> StringLength.create(scope, ["naïve", ""], unit="UTF8_CHAR").numpy()
-        array([5, 0], dtype=int32)
     """
 
     __slots__ = ()

@@ -13,26 +13,6 @@ class StringLower(support.SingleOutputOp[ow.string]):
     With no `encoding`, only ASCII letters change. With `"utf-8"`, Unicode's rules apply,
     which may change the length (`İ` becomes `i` and a combining dot), and malformed bytes
     become U+FFFD.
-
-    Args:
-        input: Strings, in a tensor of any shape.
-            A tensor of string.
-        encoding: `""` for ASCII, or `"utf-8"`.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The strings in lower case.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: `encoding` is neither of the two.
-
-    Examples:
-        >>> StringLower.create(scope, "ÉCOLE").numpy().item().decode()
-        'École'
-        >>> StringLower.create(scope, "ÉCOLE", encoding="utf-8").numpy().item().decode()
-        'école'
     """
 
     __slots__ = ()

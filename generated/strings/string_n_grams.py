@@ -20,50 +20,6 @@ class StringNGrams(support.MultiOutputOp[ow.Output[ow.string], ow.Output[support
     sequence gives all its n-grams of the first width, then those of the next. Padding lets
     the window overhang both ends. If `data` is empty there are no n-grams, not even of
     padding.
-
-    Args:
-        data: A vector of tokens, with the sequences end to end.
-            A tensor of string.
-        data_splits: Where each sequence starts in `data`, and then where the last
-            ends.
-            A tensor of int32 or int64.
-        separator: What to put between the tokens of an n-gram.
-            A string.
-        ngram_widths: The numbers of tokens in an n-gram.
-            A list of ints.
-        left_pad: The token that stands before a sequence.
-            A string.
-        right_pad: The token that stands after a sequence.
-            A string.
-        pad_width: How many padding tokens each end gets, up to one fewer than the
-            width. A negative number asks for that most.
-            An int.
-        preserve_short_sequences: Whether a sequence that has tokens, but too few
-            for any width, gives one n-gram of them all with their padding.
-            A bool.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `ngrams`: The n-grams, sequence after sequence.
-          A tensor of string.
-        - `ngrams_splits`: Where the n-grams of each sequence start, and then where the
-          last end.
-          A tensor with the dtype of `data_splits`.
-
-    Raises:
-        InvalidArgumentError: A width is not positive.
-        InvalidArgumentError: `data_splits` does not rise from 0 to the number of
-            tokens.
-        InvalidArgumentError: Short sequences are to be preserved with a negative
-            `pad_width` and no widths.
-
-    Examples:
-        >>> ngrams, _ = StringNGrams.create(
-        ...     scope, ["a", "b", "c"], [0, 3], " ", [2], "<", ">", 1, False
-        ... )
-        >>> ngrams.numpy()
-        array([b'< a', b'a b', b'b c', b'c >'], dtype=object)
     """
 
     __slots__ = ()
@@ -194,4 +150,10 @@ class StringNGrams(support.MultiOutputOp[ow.Output[ow.string], ow.Output[support
             right_pad: str,
             pad_width: int,
             preserve_short_sequences: bool,
-        ) -> StringNGrams[Tsplits]: ...
+        ) -> _StringNGramsResult[Tsplits]: ...
+
+
+if TYPE_CHECKING:
+
+    class _StringNGramsResult(StringNGrams[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

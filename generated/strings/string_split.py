@@ -22,32 +22,6 @@ class StringSplit(
 
     Unlike the `sep` of StringSplitV2, each byte of `delimiter` separates tokens on its own,
     and an empty `delimiter` makes a token of every byte. An empty string has no tokens.
-
-    Args:
-        input: A vector of strings.
-            A tensor of string.
-        delimiter: The bytes to split at, as one scalar string.
-            A tensor of string.
-        skip_empty: Whether to drop empty tokens.
-            A bool. Default: True.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `indices`: For each token, the string that it came from and its position
-          there.
-          A tensor of int64.
-        - `values`: The tokens, string after string.
-          A tensor of string.
-        - `shape_`: The number of strings, and the most tokens that any has.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: `input` is not a vector, or `delimiter` not a scalar.
-
-    Examples:
-        >>> StringSplit.create(scope, ["a, b;c"], ",; ").values.numpy()
-        array([b'a', b'b', b'c'], dtype=object)
     """
 
     __slots__ = ()

@@ -24,34 +24,6 @@ class StringSplitV2(
 
     Splitting at whitespace differs from Python's `bytes.split` in one way: a string with
     exactly `maxsplit` tokens gets an empty remainder after them.
-
-    Args:
-        input: A vector of strings.
-            A tensor of string.
-        sep: The text to split at, a scalar.
-            A tensor of string.
-        maxsplit: The most splits to make in one string, whose remainder is then the
-            last token. A negative number sets no limit.
-            An int. Default: -1.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `indices`: For each token, the string that it came from and its position
-          there.
-          A tensor of int64.
-        - `values`: The tokens, string after string.
-          A tensor of string.
-        - `shape_`: The number of strings, and the most tokens that any has.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: `input` is not a vector, or `sep` not a scalar.
-
-    Examples:
-        >>> indices, tokens, _ = StringSplitV2.create(scope, ["a, b", "c"], ", ")
-        >>> indices.numpy().tolist(), tokens.numpy()
-        ([[0, 0], [0, 1], [1, 0]], array([b'a', b'b', b'c'], dtype=object))
     """
 
     __slots__ = ()

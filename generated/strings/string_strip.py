@@ -8,23 +8,10 @@ from opwright import support
 
 
 class StringStrip(support.SingleOutputOp[ow.string]):
-    r"""Strips whitespace from both ends of each string.
+    """Strips whitespace from both ends of each string.
 
     Whitespace is the ASCII space, tab, line feed, carriage return, vertical tab and form
     feed. Other Unicode spaces stay.
-
-    Args:
-        input: Strings, in a tensor of any shape.
-            A tensor of string.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The trimmed strings.
-        A tensor of string.
-
-    Examples:
-        >>> StringStrip.create(scope, ["  a b\n", "\t"]).numpy()
-        array([b'a b', b''], dtype=object)
     """
 
     __slots__ = ()

@@ -14,21 +14,6 @@ class StringToHashBucket(support.SingleOutputOp[np.int64]):
 
     The hash is the same in every process and on every machine, but collisions are easy to
     find. It gives other buckets than StringToHashBucketFast, which is quicker.
-
-    Args:
-        string_tensor: The strings.
-            A tensor of string.
-        num_buckets: How many buckets there are.
-            An int, at least 1.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The bucket of each string.
-        A tensor of int64.
-
-    Examples:
-        >>> StringToHashBucket.create(scope, ["a", "b", "c"], 10).numpy()
-        array([8, 0, 7])
     """
 
     __slots__ = ()

@@ -15,21 +15,6 @@ class StringToHashBucketFast(support.SingleOutputOp[np.int64]):
     The bucket is the FarmHash Fingerprint64 of the bytes, modulo `num_buckets`. It is the
     same in every process and on every machine, so it can index an embedding table with no
     vocabulary. The hash has no secret key: anyone can find strings that share a bucket.
-
-    Args:
-        input: Strings, in a tensor of any shape.
-            A tensor of string.
-        num_buckets: The number of buckets.
-            An int, at least 1.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The bucket of each string, in `[0, num_buckets)`.
-        A tensor of int64.
-
-    Examples:
-        >>> StringToHashBucketFast.create(scope, ["cat", "dog", "cat"], 100).numpy()
-        array([96, 12, 96])
     """
 
     __slots__ = ()

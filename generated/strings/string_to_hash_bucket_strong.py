@@ -15,26 +15,6 @@ class StringToHashBucketStrong(support.SingleOutputOp[np.int64]):
 
     The hash is SipHash-2-4. Someone who does not know `key` cannot choose strings that
     crowd one bucket.
-
-    Args:
-        input: The strings.
-            A tensor of string.
-        num_buckets: How many buckets there are.
-            An int, at least 1.
-        key: The two 64-bit halves of the key.
-            A list of ints.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The bucket of each string.
-        A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: `key` does not hold two numbers.
-
-    Examples:
-        >>> StringToHashBucketStrong.create(scope, ["a", "b", "c"], 10, [98765, 132]).numpy()
-        array([4, 2, 8])
     """
 
     __slots__ = ()

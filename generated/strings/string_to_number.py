@@ -23,26 +23,6 @@ class StringToNumber(support.SingleOutputOp[support.D]):
     sign. A float may also have a point and an exponent, be hexadecimal as in `0x1.8p1`, or
     be `inf`, `infinity` or `nan` in any case. A float too large for `out_type` becomes
     infinite.
-
-    Args:
-        string_tensor: Strings, in a tensor of any shape.
-            A tensor of string.
-        out_type: The dtype to read them as.
-            A dtype: int32, int64, uint32, uint64, float32 or float64. Default:
-            float32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The number that each string spells.
-        A tensor with the dtype of `out_type`.
-
-    Raises:
-        InvalidArgumentError: A string is not such a number, or is an integer that
-            `out_type` cannot hold.
-
-    Examples:
-        >>> StringToNumber.create(scope, ["1.5", " -2e1 ", "inf"]).numpy()
-        array([  1.5, -20. ,   inf], dtype=float32)
     """
 
     __slots__ = ()

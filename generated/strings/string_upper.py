@@ -12,26 +12,6 @@ class StringUpper(support.SingleOutputOp[ow.string]):
 
     With no `encoding`, only ASCII letters change. With `"utf-8"`, Unicode's rules apply,
     which may change the length (`ß` becomes `SS`), and malformed bytes become U+FFFD.
-
-    Args:
-        input: Strings, in a tensor of any shape.
-            A tensor of string.
-        encoding: `""` for ASCII, or `"utf-8"`.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The strings in upper case.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: `encoding` is neither of the two.
-
-    Examples:
-        >>> StringUpper.create(scope, "straße").numpy().item().decode()
-        'STRAßE'
-        >>> StringUpper.create(scope, "straße", encoding="utf-8").numpy().item().decode()
-        'STRASSE'
     """
 
     __slots__ = ()

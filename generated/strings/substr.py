@@ -25,34 +25,6 @@ class Substr(support.SingleOutputOp[ow.string]):
 
     A negative `len` takes the rest of the string when counting bytes, but nothing when
     counting characters.
-
-    Args:
-        input: Strings, in a tensor of any shape.
-            A tensor of string.
-        pos: Where each substring starts. A negative position counts from the end.
-            A tensor of int32 or int64.
-        len: The length of each substring, shaped like `pos`.
-            A tensor with the dtype of `pos`.
-        unit: Whether `pos` and `len` count bytes or UTF-8 characters.
-            A string: "BYTE" or "UTF8_CHAR". Default: "BYTE".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The substrings.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: A position lies beyond either end of its string.
-        InvalidArgumentError: `pos` and `len` are both negative when counting
-            characters.
-        InvalidArgumentError: `pos` and `len` differ in shape, or do not broadcast
-            with `input`.
-
-    Examples:
-        >>> Substr.create(scope, ["opwright", "graph"], 2, 4).numpy()
-        array([b'wrig', b'aph'], dtype=object)
-        >>> Substr.create(scope, "opwright", [0, -5], [2, 5]).numpy()
-        array([b'op', b'right'], dtype=object)
     """
 
     __slots__ = ()

@@ -13,44 +13,11 @@ Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=np.int64)
 
 
 class UnicodeDecode(support.MultiOutputOp[ow.Output[support.D], ow.Output[np.int32]]):
-    r"""Decodes each string into Unicode code points.
+    """Decodes each string into Unicode code points.
 
     The result is a ragged tensor with a row for each string. `"UTF-16"` and `"UTF-32"`
     follow a byte order mark, and are big-endian without one; in any other encoding the mark
     is a character. UnicodeEncode goes the other way.
-
-    Args:
-        input: Encoded strings, which are taken in row-major order.
-            A tensor of string.
-        input_encoding: The name of an encoding that Python knows, such as `"UTF-8"`, `"UTF-16-LE"` or `"Shift_JIS"`.
-            A string.
-        errors: What a malformed sequence gives: `replacement_char` with `"replace"`, nothing with `"ignore"`, an error with `"strict"`.
-            A string: "strict", "replace" or "ignore". Default: "replace".
-        replacement_char: The code point that stands in for a malformed sequence.
-            An int. Default: 65533.
-        replace_control_characters: Whether U+0000 to U+001F are replaced too, or dropped if `errors` is `"ignore"`.
-            A bool. Default: False.
-        Tsplits: The dtype of `row_splits`.
-            A dtype: int32 or int64. Default: int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `row_splits`: Where the code points of each string start, and then where the
-          last end.
-          A tensor with the dtype of `Tsplits`.
-        - `char_values`: The code points, string after string.
-          A tensor of int32.
-
-    Raises:
-        InvalidArgumentError: A string is malformed and `errors` is `"strict"`.
-        InvalidArgumentError: `input_encoding` is unknown, or `replacement_char` is
-            outside Unicode's range.
-
-    Examples:
-        >>> splits, points = UnicodeDecode.create(scope, ["é€", b"a\xff"], "UTF-8")
-        >>> splits.numpy(), points.numpy()
-        (array([0, 2, 4]), array([  233,  8364,    97, 65533], dtype=int32))
     """
 
     __slots__ = ()
@@ -166,4 +133,10 @@ class UnicodeDecode(support.MultiOutputOp[ow.Output[support.D], ow.Output[np.int
             replacement_char: int = 65533,
             replace_control_characters: bool = False,
             Tsplits: type[Tsplits] | np.dtype[Tsplits] | None = None,
-        ) -> UnicodeDecode[Tsplits]: ...
+        ) -> _UnicodeDecodeResult[Tsplits]: ...
+
+
+if TYPE_CHECKING:
+
+    class _UnicodeDecodeResult(UnicodeDecode[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

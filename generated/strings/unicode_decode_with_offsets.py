@@ -23,42 +23,6 @@ class UnicodeDecodeWithOffsets(
 
     Does what UnicodeDecode does. The offsets lead from a character back to its bytes, for
     instance to cut the original string with Substr.
-
-    Args:
-        input: Encoded strings, which are taken in row-major order.
-            A tensor of string.
-        input_encoding: The name of an encoding that Python knows, such as `"UTF-8"`, `"UTF-16-LE"` or `"Shift_JIS"`.
-            A string.
-        errors: What a malformed sequence gives: `replacement_char` with `"replace"`, nothing with `"ignore"`, an error with `"strict"`.
-            A string: "strict", "replace" or "ignore". Default: "replace".
-        replacement_char: The code point that stands in for a malformed sequence.
-            An int. Default: 65533.
-        replace_control_characters: Whether U+0000 to U+001F are replaced too, or dropped if `errors` is `"ignore"`.
-            A bool. Default: False.
-        Tsplits: The dtype of `row_splits`.
-            A dtype: int32 or int64. Default: int64.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `row_splits`: Where the code points of each string start, and then where the
-          last end.
-          A tensor with the dtype of `Tsplits`.
-        - `char_values`: The code points, string after string.
-          A tensor of int32.
-        - `char_to_byte_starts`: For each code point, the offset of its first byte in
-          its own string.
-          A tensor of int64.
-
-    Raises:
-        InvalidArgumentError: A string is malformed and `errors` is `"strict"`.
-        InvalidArgumentError: `input_encoding` is unknown, or `replacement_char` is
-            outside Unicode's range.
-
-    Examples:
-        >>> _, points, offsets = UnicodeDecodeWithOffsets.create(scope, ["é€a"], "UTF-8")
-        >>> points.numpy(), offsets.numpy()
-        (array([ 233, 8364,   97], dtype=int32), array([0, 2, 5]))
     """
 
     __slots__ = ()
@@ -182,4 +146,10 @@ class UnicodeDecodeWithOffsets(
             replacement_char: int = 65533,
             replace_control_characters: bool = False,
             Tsplits: type[Tsplits] | np.dtype[Tsplits] | None = None,
-        ) -> UnicodeDecodeWithOffsets[Tsplits]: ...
+        ) -> _UnicodeDecodeWithOffsetsResult[Tsplits]: ...
+
+
+if TYPE_CHECKING:
+
+    class _UnicodeDecodeWithOffsetsResult(UnicodeDecodeWithOffsets[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

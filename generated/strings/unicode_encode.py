@@ -13,38 +13,10 @@ Tsplits = TypeVar("Tsplits", bound=np.int32 | np.int64, default=Any)
 
 
 class UnicodeEncode(support.SingleOutputOp[ow.string]):
-    r"""Encodes each row of Unicode code points as a string.
+    """Encodes each row of Unicode code points as a string.
 
     Undoes UnicodeDecode. A number is invalid if it is negative, above U+10FFFF or a
     surrogate. No byte order mark is written.
-
-    Args:
-        input_values: A vector of code points, with the rows end to end.
-            A tensor of int32.
-        input_splits: Where each row starts in `input_values`, and then where the
-            last ends.
-            A tensor of int32 or int64.
-        output_encoding: The encoding of the strings.
-            A string: "UTF-8", "UTF-16-BE" or "UTF-32-BE".
-        errors: What an invalid number gives: `replacement_char` with `"replace"`, nothing with `"ignore"`, an error with `"strict"`.
-            A string: "ignore", "replace" or "strict". Default: "replace".
-        replacement_char: The code point that stands in for an invalid number.
-            An int. Default: 65533.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        A vector with one string for each row.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: A number is invalid and `errors` is `"strict"`.
-        InvalidArgumentError: `input_splits` does not rise from 0 to the number of
-            values.
-        InvalidArgumentError: `replacement_char` is outside Unicode's range.
-
-    Examples:
-        >>> UnicodeEncode.create(scope, [104, 105, 233], [0, 2, 3], "UTF-8").numpy()
-        array([b'hi', b'\xc3\xa9'], dtype=object)
     """
 
     __slots__ = ()

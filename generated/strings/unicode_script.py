@@ -10,24 +10,11 @@ from opwright import support
 
 
 class UnicodeScript(support.SingleOutputOp[np.int32]):
-    r"""Finds the Unicode script of each code point, such as Latin or Cyrillic.
+    """Finds the Unicode script of each code point, such as Latin or Cyrillic.
 
     Scripts have the numbers of ICU's `UScriptCode`: 0 for what many share, such as digits
     and spaces, 8 for Cyrillic, 17 for Han and 25 for Latin. An unassigned code point gives
     103, and a number that is no code point gives -1.
-
-    Args:
-        input: Code points, in any shape.
-            A tensor of int32.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The number of each one's script.
-        A tensor of int32.
-
-    Examples:
-        >>> UnicodeScript.create(scope, [ord(each) for each in "a\u0436 "]).numpy()
-        array([25,  8,  0], dtype=int32)
     """
 
     __slots__ = ()

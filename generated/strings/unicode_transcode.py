@@ -8,39 +8,10 @@ from opwright import support
 
 
 class UnicodeTranscode(support.SingleOutputOp[ow.string]):
-    r"""Converts strings from one text encoding to another.
+    """Converts strings from one text encoding to another.
 
     It is UnicodeDecode followed by UnicodeEncode. With the same encoding on both sides, it
     cleans malformed text.
-
-    Args:
-        input: The encoded strings.
-            A tensor of string.
-        input_encoding: The encoding of `input`, such as `"UTF-8"` or `"Shift_JIS"`.
-            A string.
-        output_encoding: The encoding of `output`.
-            A string: "UTF-8", "UTF-16-BE" or "UTF-32-BE".
-        errors: Whether a malformed sequence is an error, is replaced or is dropped.
-            A string: "strict", "replace" or "ignore". Default: "replace".
-        replacement_char: The code point that stands for a malformed sequence.
-            An int. Default: 65533.
-        replace_control_characters: Whether code points below 32 are replaced or
-            dropped too.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `output`.
-        The converted strings, in the shape of `input`.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: `input_encoding` is unknown, or `replacement_char` is
-            no code point.
-        InvalidArgumentError: `errors` is `"strict"`, and a string is malformed or holds a control character that would be replaced.
-
-    Examples:
-        >>> UnicodeTranscode.create(scope, [b"caf\xe9"], "ISO-8859-1", "UTF-8").numpy()
-        array([b'caf\xc3\xa9'], dtype=object)
     """
 
     __slots__ = ()

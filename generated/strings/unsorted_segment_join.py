@@ -19,31 +19,6 @@ class UnsortedSegmentJoin(support.SingleOutputOp[ow.string]):
     The rows of a segment are joined elementwise, in the order in which they come. A
     segment with no rows holds empty strings. No separator is written until there is some
     text before it, so empty strings at the start of a segment leave no trace.
-
-    Args:
-        inputs: Strings, in a tensor whose shape starts with that of `segment_ids`.
-            A tensor of string.
-        segment_ids: The segment of each row, in a tensor of rank 1 or more.
-            A tensor of int32 or int64.
-        num_segments: The number of segments, a scalar.
-            A tensor of int32 or int64.
-        separator: What to put between each two strings.
-            A string. Default: "".
-
-    Returns:
-        The op, which can stand for its output `output`.
-        One row for each segment.
-        A tensor of string.
-
-    Raises:
-        InvalidArgumentError: An id is outside `[0, num_segments)`, or
-            `num_segments` is negative.
-        InvalidArgumentError: The shape of `inputs` does not start with that of
-            `segment_ids`.
-
-    Examples:
-        >>> UnsortedSegmentJoin.create(scope, ["a", "b", "c"], [2, 0, 2], 3).numpy()
-        array([b'b', b'', b'ac'], dtype=object)
     """
 
     __slots__ = ()

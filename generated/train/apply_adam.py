@@ -52,54 +52,6 @@ class ApplyAdam(support.SingleOutputOp[support.D]):
     $m$.
 
     All the variables change atomically, or not at all if the call fails.
-
-    Args:
-        var: The variable to improve.
-            A mutable tensor of int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
-            graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        m: The variable that holds the moving average of the gradient.
-            A mutable tensor with the dtype of `var`.
-        v: The variable that holds the moving average of the squared gradient.
-            A mutable tensor with the dtype of `var`.
-        beta1_power: `beta1` to the power of the step's number, which counts from 1.
-            A tensor with the dtype of `var`.
-        beta2_power: `beta2` to the power of the step's number.
-            A tensor with the dtype of `var`.
-        lr: The learning rate, a scalar.
-            A tensor with the dtype of `var`.
-        beta1: The decay of `m`, a scalar.
-            A tensor with the dtype of `var`.
-        beta2: The decay of `v`, a scalar.
-            A tensor with the dtype of `var`.
-        epsilon: A small scalar that keeps the divisor above 0.
-            A tensor with the dtype of `var`.
-        grad: The gradient, shaped like `var`.
-            A tensor with the dtype of `var`.
-        use_locking: Has no effect: an update is always one step for other threads.
-            A bool. Default: False.
-        use_nesterov: Whether to look one step ahead, as Nesterov's method does.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `out`.
-        The reference `var`, for ops that must run after this one.
-        A mutable tensor with the dtype of `var`.
-
-    Raises:
-        InvalidArgumentError: A variable has another dtype or shape than the
-            gradient, or another input is not a scalar.
-        FailedPreconditionError: A variable has never been assigned.
-        UnimplementedError: The dtype is an integer, which cannot hold the quotient.
-
-    Examples:
-        >>> var, m, v = (
-        ...     Assign(scope, VariableV2(scope, [], np.float32), 0.0) for _ in range(3)
-        ... )
-        >>> _ = ApplyAdam.create(scope, var, m, v, 0.9, 0.99, 0.5, 0.9, 0.99, 1e-7, 4.0)
-        >>> round(float(var), 3)
-        -0.5
     """
 
     __slots__ = ()

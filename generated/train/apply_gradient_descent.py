@@ -42,35 +42,6 @@ class ApplyGradientDescent(support.SingleOutputOp[support.D]):
     $$
     \mathrm{var} \leftarrow \mathrm{var} - \alpha \, \delta
     $$
-
-    Args:
-        var: The variable to improve.
-            A mutable tensor of int8, int16, int32, int64, uint8, uint16, uint32,
-            uint64, float16, bfloat16, float32, float64, complex64 or complex128. A
-            graph may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        alpha: The learning rate, a scalar.
-            A tensor with the dtype of `var`.
-        delta: The gradient, shaped like `var`.
-            A tensor with the dtype of `var`.
-        use_locking: Has no effect: an update is always one step for other threads.
-            A bool. Default: False.
-
-    Returns:
-        The op, which can stand for its output `out`.
-        The reference `var`, for ops that must run after this one.
-        A mutable tensor with the dtype of `var`.
-
-    Raises:
-        InvalidArgumentError: A variable has another dtype or shape than the
-            gradient, or another input is not a scalar.
-        FailedPreconditionError: A variable has never been assigned.
-
-    Examples:
-        >>> var = Assign(scope, VariableV2(scope, [], np.float32), 0.0)
-        >>> _ = ApplyGradientDescent.create(scope, var, 0.5, 4.0)
-        >>> round(float(var), 3)
-        -2.0
     """
 
     __slots__ = ()

@@ -49,43 +49,6 @@ class ResourceApplyAdaMax(support.NoOutputOp):
     $$
 
     All the variables change atomically, or not at all if the call fails.
-
-    Args:
-        var: The variable to improve.
-            A tensor of resource.
-        m: The variable that holds the moving average of the gradient.
-            A tensor of resource.
-        v: The variable that holds the decayed maximum of the gradient's size.
-            A tensor of resource.
-        beta1_power: `beta1` to the power of the step's number, which counts from 1.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        lr: The learning rate, a scalar.
-            A tensor with the dtype of `beta1_power`.
-        beta1: The decay of `m`, a scalar.
-            A tensor with the dtype of `beta1_power`.
-        beta2: The decay of `v`, a scalar.
-            A tensor with the dtype of `beta1_power`.
-        epsilon: A small scalar that keeps the divisor above 0.
-            A tensor with the dtype of `beta1_power`.
-        grad: The gradient, shaped like `var`.
-            A tensor with the dtype of `beta1_power`.
-        use_locking: Has no effect: an update is always one step for other threads.
-            A bool. Default: False.
-
-    Raises:
-        InvalidArgumentError: A variable has another dtype or shape than the
-            gradient, or another input is not a scalar.
-        FailedPreconditionError: A variable has never been assigned.
-        UnimplementedError: The dtype is an integer, which cannot hold the quotient.
-
-    Examples:
-        >>> var, m, v = (Variable.create(scope, 0.0) for _ in range(3))
-        >>> _ = ResourceApplyAdaMax.create(scope, var, m, v, 0.9, 0.5, 0.9, 0.99, 1e-7, 4.0)
-        >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
-        -0.5
     """
 
     __slots__ = ()

@@ -48,37 +48,6 @@ class ResourceApplyAdagradV2(support.NoOutputOp):
     $$
 
     All the variables change atomically, or not at all if the call fails.
-
-    Args:
-        var: The variable to improve.
-            A tensor of resource.
-        accum: The variable that holds the sum of squared gradients.
-            A tensor of resource.
-        lr: The learning rate, a scalar.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        epsilon: A small scalar that keeps the divisor above 0.
-            A tensor with the dtype of `lr`.
-        grad: The gradient, shaped like `var`.
-            A tensor with the dtype of `lr`.
-        use_locking: Has no effect: an update is always one step for other threads.
-            A bool. Default: False.
-        update_slots: Whether to add to `accum`, or only to read it.
-            A bool. Default: True.
-
-    Raises:
-        InvalidArgumentError: A variable has another dtype or shape than the
-            gradient, or another input is not a scalar.
-        FailedPreconditionError: A variable has never been assigned.
-        UnimplementedError: The dtype is an integer, which cannot hold the quotient.
-
-    Examples:
-        >>> var, accum = (Variable.create(scope, 0.0) for _ in range(2))
-        >>> _ = ResourceApplyAdagradV2.create(scope, var, accum, 0.5, 1e-7, 4.0)
-        >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
-        -0.5
     """
 
     __slots__ = ()

@@ -50,45 +50,6 @@ class ResourceApplyCenteredRMSProp(support.NoOutputOp):
     $$
 
     All the variables change atomically, or not at all if the call fails.
-
-    Args:
-        var: The variable to improve.
-            A tensor of resource.
-        mg: The variable that holds the moving average of the gradient.
-            A tensor of resource.
-        ms: The variable that holds the moving average of the squared gradient.
-            A tensor of resource.
-        mom: The variable that holds the last step.
-            A tensor of resource.
-        lr: The learning rate, a scalar.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        rho: The decay of the moving averages, a scalar.
-            A tensor with the dtype of `lr`.
-        momentum: The share of the last step that is kept, a scalar.
-            A tensor with the dtype of `lr`.
-        epsilon: A small scalar that keeps the divisor above 0.
-            A tensor with the dtype of `lr`.
-        grad: The gradient, shaped like `var`.
-            A tensor with the dtype of `lr`.
-        use_locking: Has no effect: an update is always one step for other threads.
-            A bool. Default: False.
-
-    Raises:
-        InvalidArgumentError: A variable has another dtype or shape than the
-            gradient, or another input is not a scalar.
-        FailedPreconditionError: A variable has never been assigned.
-        UnimplementedError: The dtype is an integer, which cannot hold the quotient.
-
-    Examples:
-        >>> var, mg, ms, mom = (Variable.create(scope, 0.0) for _ in range(4))
-        >>> _ = ResourceApplyCenteredRMSProp.create(
-        ...     scope, var, mg, ms, mom, 0.5, 0.5, 0.9, 1e-7, 4.0
-        ... )
-        >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
-        -1.0
     """
 
     __slots__ = ()

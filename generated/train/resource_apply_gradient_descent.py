@@ -42,30 +42,6 @@ class ResourceApplyGradientDescent(support.NoOutputOp):
     $$
     \mathrm{var} \leftarrow \mathrm{var} - \alpha \, \delta
     $$
-
-    Args:
-        var: The variable to improve.
-            A tensor of resource.
-        alpha: The learning rate, a scalar.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        delta: The gradient, shaped like `var`.
-            A tensor with the dtype of `alpha`.
-        use_locking: Has no effect: an update is always one step for other threads.
-            A bool. Default: False.
-
-    Raises:
-        InvalidArgumentError: A variable has another dtype or shape than the
-            gradient, or another input is not a scalar.
-        FailedPreconditionError: A variable has never been assigned.
-
-    Examples:
-        >>> var = Variable.create(scope, 0.0)
-        >>> _ = ResourceApplyGradientDescent.create(scope, var, 0.5, 4.0)
-        >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
-        -2.0
     """
 
     __slots__ = ()

@@ -50,36 +50,6 @@ class ResourceApplyKerasMomentum(support.NoOutputOp):
     ResourceApplyMomentum only when `lr` changes between steps.
 
     All the variables change atomically, or not at all if the call fails.
-
-    Args:
-        var: The variable to improve.
-            A tensor of resource.
-        accum: The variable that holds the last step.
-            A tensor of resource.
-        lr: The learning rate, a scalar.
-            A tensor of int8, int16, int32, int64, uint8, uint16, uint32, uint64,
-            float16, bfloat16, float32, float64, complex64 or complex128. A graph
-            may hold qint8, qint16, qint32, quint8 or quint16, which no kernel
-            computes with.
-        grad: The gradient, shaped like `var`.
-            A tensor with the dtype of `lr`.
-        momentum: The share of the last step that is kept, a scalar.
-            A tensor with the dtype of `lr`.
-        use_locking: Has no effect: an update is always one step for other threads.
-            A bool. Default: False.
-        use_nesterov: Whether to look one step ahead, as Nesterov's method does.
-            A bool. Default: False.
-
-    Raises:
-        InvalidArgumentError: A variable has another dtype or shape than the
-            gradient, or another input is not a scalar.
-        FailedPreconditionError: A variable has never been assigned.
-
-    Examples:
-        >>> var, accum = (Variable.create(scope, 0.0) for _ in range(2))
-        >>> _ = ResourceApplyKerasMomentum.create(scope, var, accum, 0.5, 4.0, 0.9)
-        >>> round(float(ReadVariableOp.create(scope, var, np.float32)), 3)
-        -2.0
     """
 
     __slots__ = ()

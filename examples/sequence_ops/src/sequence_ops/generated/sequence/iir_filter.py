@@ -23,33 +23,6 @@ class IirFilter(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]
     $$
     a_0 y_t = \sum_{k \ge 0} b_k x_{t-k} - \sum_{k \ge 1} a_k y_{t-k}
     $$
-
-    Args:
-        b: The coefficients of the numerator, of shape `[order + 1]`.
-            A tensor of float32 or float64.
-        a: Those of the denominator, of the same shape. `a[0]` must not be 0.
-            A tensor with the dtype of `b`.
-        x: The signal, a vector.
-            A tensor with the dtype of `b`.
-        zi: The initial state, of shape `[order]`. Without it the filter starts at
-            rest.
-            A tensor with the dtype of `b`. Optional.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `y`: The filtered signal.
-          A tensor with the dtype of `b`.
-        - `zf`: The final state, which is `zi` for the signal's next block.
-          A tensor with the dtype of `b`.
-
-    Examples:
-        >>> b, a = np.array([1.0, 0.0]), np.array([1.0, -0.5])
-        >>> first = iir_filter(b, a, np.array([1.0, 0.0]))
-        >>> first.y
-        array([1. , 0.5])
-        >>> iir_filter(b, a, np.zeros(2), first.zf).y
-        array([0.25 , 0.125])
     """
 
     __slots__ = ()
@@ -128,4 +101,10 @@ class IirFilter(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D]
             a: ow.Input[F],
             x: ow.Input[F],
             zi: ow.Input[F] | None = None,
-        ) -> IirFilter[F]: ...
+        ) -> _IirFilterResult[F]: ...
+
+
+if TYPE_CHECKING:
+
+    class _IirFilterResult(IirFilter[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

@@ -17,25 +17,6 @@ class SoftDtw(support.SingleOutputOp[support.D]):
 
     The cost of the best alignment is made smooth by taking
     $-\gamma \log \sum_i e^{-r_i / \gamma}$ in place of each minimum.
-
-    Args:
-        cost: The cost of matching each item of one sequence with each of the other,
-            of shape `[n, m]`.
-            A tensor of float32 or float64.
-        gamma: The smoothing, above 0. Near 0 the distance is that of plain DTW.
-            A double. Default: 1.0.
-
-    Returns:
-        The op, which can stand for its output `distance`.
-        The distance, a scalar.
-        A tensor with the dtype of `cost`.
-
-    Raises:
-        InvalidArgumentError: If `gamma` is not above 0.
-
-    Examples:
-        >>> round(float(soft_dtw(np.array([[1.0, 9.0], [9.0, 2.0]]), gamma=0.1)), 3)
-        3.0
     """
 
     __slots__ = ()

@@ -22,29 +22,6 @@ class AddRMSNorm(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D
 
     This is the step between two blocks of a transformer: `y` feeds the next block, and
     `total` is the `residual` of the step after it.
-
-    Args:
-        x: The output of a block.
-            A tensor of float32 or float64.
-        residual: The stream so far. It broadcasts with `x`.
-            A tensor with the dtype of `x`.
-        gain: As for RMSNorm.
-            A tensor with the dtype of `x`.
-        epsilon: As for RMSNorm.
-            A double. Default: 1e-06.
-
-    Returns:
-        The op, which unpacks into its outputs.
-
-        - `y`: `total`, normalized.
-          A tensor with the dtype of `x`.
-        - `total`: `x + residual`.
-          A tensor with the dtype of `x`.
-
-    Examples:
-        >>> y, total = AddRMSNorm.create(scope, [1.0, 4.0], [0.0, 3.0], [1.0, 1.0])
-        >>> y.numpy().round(3), total.numpy()
-        (array([0.2, 1.4], dtype=float32), array([1., 7.], dtype=float32))
     """
 
     __slots__ = ()
@@ -128,4 +105,10 @@ class AddRMSNorm(support.MultiOutputOp[ow.Output[support.D], ow.Output[support.D
             gain: ow.Input[T],
             *,
             epsilon: float = 1e-06,
-        ) -> AddRMSNorm[T]: ...
+        ) -> _AddRMSNormResult[T]: ...
+
+
+if TYPE_CHECKING:
+
+    class _AddRMSNormResult(AddRMSNorm[support.D]):
+        """The same class. mypy loses the dtypes if `__new__` returns that itself."""

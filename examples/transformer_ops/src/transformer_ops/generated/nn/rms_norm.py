@@ -26,29 +26,6 @@ class RMSNorm(support.SingleOutputOp[support.D]):
 
     where $g$ is `gain`. Unlike layer normalization, it does not subtract the mean. The
     squares are summed in float64, so a float32 vector of any size is safe from overflow.
-
-    Args:
-        x: A tensor of rank 1 or more.
-            A tensor of float32 or float64.
-        gain: A vector with a factor for each position along the last axis.
-            A tensor with the dtype of `x`.
-        epsilon: Added to the mean square, so that a vector of zeros stays zeros.
-            A double. Default: 1e-06.
-
-    Returns:
-        The op, which can stand for its output `y`.
-        The result, shaped like `x`.
-        A tensor with the dtype of `x`.
-
-    Raises:
-        InvalidArgumentError: `gain` is not a vector as long as the last axis of
-            `x`.
-        InvalidArgumentError: `epsilon` is negative.
-
-    Examples:
-        >>> RMSNorm.create(scope, [[1.0, 7.0], [0.0, 0.0]], [1.0, 10.0]).numpy().round(3)
-        array([[ 0.2, 14. ],
-               [ 0. ,  0. ]], dtype=float32)
     """
 
     __slots__ = ()
