@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Hashable, Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from opwright.runtime.values import dtypes, literals, shapes
 _PLAIN = frozenset((bool, int, str, bytes, type(None)))
 
 
-class TensorAt(NamedTuple):
+@dataclass(slots=True)
+class TensorAt:
     """Takes the place of a tensor among the inputs."""
 
     place: int
