@@ -179,7 +179,9 @@ class OpDecorator(Protocol):
         self, function: Callable[P, tuple[A, object] | tuple[A, object, object]], /
     ) -> OpFunction[P, A, _OneOutput]: ...
     @overload
-    def __call__(self, function: Callable[P, Any], /) -> OpFunction[P, Any, Any]: ...
+    def __call__(
+        self, function: Callable[P, Any], /, **options: Any
+    ) -> OpFunction[P, Any, Any]: ...
     @overload
     def __call__(
         self,
