@@ -187,7 +187,7 @@ class Symbols:
         self._may_specialize = may_specialize
         self._atom_numbers: dict[Hashable, int] = {}
         self._sizes: dict[Terms, Size] = {}
-        self._by_value: dict[int, Size] = {}
+        self._by_value: dict[tuple[int, int], Size] = {}
         self.inputs: list[Sequence[Any]] = []
         # The guards: a range for each expression, and the values that it may not take.
         self.ranges: dict[Terms, tuple[float, float]] = {}
@@ -196,20 +196,21 @@ class Symbols:
     def take(self, numbers: Sequence[int], varying: Iterable[bool]) -> tuple[Any, ...]:
         """Adds an input to the evaluator: a shape, or the elements of a small tensor.
 
-        Returns a symbol for each number that is `varying`; equal numbers get the same
-        one. Numbers below 2 stay constant, since they change how shapes broadcast.
+        Returns a symbol for each number that is `varying`. Equal numbers of different
+        inputs share one, but those of one input, such as a square image's sides, do
+        not. Numbers below 2 stay constant, since they change how shapes broadcast.
         """
-        pairs = zip(numbers, varying, strict=True)
-        taken = tuple(
-            self._symbol(n) if varies and n > 1 and n not in self._constant else n
-            for n, varies in pairs
-        )
+        taken, seen = [], Counter[int]()
+        for number, varies in zip(numbers, varying, strict=True):
+            is_symbolic = varies and number > 1 and number not in self._constant
+            taken.append(self._symbol(number, seen[number]) if is_symbolic else number)
+            seen[number] += is_symbolic
         self.inputs.append(taken)
-        return taken
+        return tuple(taken)
 
     def pinned(self) -> set[int]:
         """The values of the symbols that the guards allow no other value."""
-        ranges = ((n, self.bounds(x.terms)) for n, x in self._by_value.items())
+        ranges = ((n, self.bounds(x.terms)) for (n, _), x in self._by_value.items())
         return {number for number, (low, high) in ranges if low == high}
 
     def size(self, terms: Iterable[tuple[_Product, int]]) -> Any:
@@ -289,11 +290,11 @@ class Symbols:
         least, most = sorted([sign * x for x in self.ranges.get(key, _UNBOUNDED)])
         return max(low, least + constant), min(high, most + constant)
 
-    def _symbol(self, value: int) -> Size:
-        if value not in self._by_value:
-            number = self.atom("", (value,), value, (2, math.inf))
-            self._by_value[value] = self.size([((number,), 1)])
-        return self._by_value[value]
+    def _symbol(self, value: int, occurrence: int) -> Size:
+        if (key := (value, occurrence)) not in self._by_value:
+            number = self.atom("", key, value, (2, math.inf))
+            self._by_value[key] = self.size([((number,), 1)])
+        return self._by_value[key]
 
     def _restrict(self, x: Size, low: float, high: float) -> None:
         terms, sign, constant = _normalized(x.terms)

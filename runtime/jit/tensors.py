@@ -356,7 +356,7 @@ def broadcast_shapes(*shapes: Sizes) -> Sizes:
             if same(known, 1) or same(known, size):
                 result[axis] = size
             elif same(size, 1) or size == known:
-                result[axis] = known if same(size, 1) or is_static(known) else size
+                result[axis] = size if is_static(size) and not same(size, 1) else known
             elif known == 1:
                 result[axis] = size
             elif size != 1:  # which Equal allows

@@ -144,7 +144,7 @@ def test_attention_is_traced_once(graph, ops, traces, dtype, tolerance):
     scores = ops.linalg.einsum([heads, heads], "bthd,bshd->bhts")
     weights = ops.nn.softmax(scores / ops.math.cast(length, dtype))
     y = ops.linalg.einsum([weights, heads], "bhts,bshd->bthd")[:, -1]
-    shapes = [(2, n, 32) for n in (7, 2, 3, 16, 17, 32, 100)] + [(9, 5, 32)]
+    shapes = [(2, n, 32) for n in (2, 7, 3, 16, 17, 32, 100)] + [(9, 5, 32)]
     compare(graph, y, x, shapes, tolerance)
     assert len(traces) == 1 and traces[0].executable
 
@@ -163,7 +163,7 @@ def test_a_convolutional_network_is_traced_once(graph, ops, traces, dtype):
     y = ops.nn.conv2d(y, weights(1, 1, 32, 8), [1, 2, 2, 1], "SAME")
     y = ops.nn.avg_pool(y, [1, 3, 3, 1], [1, 2, 2, 1], "SAME")
     y = y - ops.math.mean(y, [1, 2], keep_dims=True)
-    sides = [(20, 21), (21, 20), (22, 22), (23, 37), (90, 61), (17, 18)]
+    sides = [(22, 22), (20, 21), (21, 20), (23, 37), (90, 61), (17, 18)]
     tolerance = 1e-5 if dtype is np.float32 else 4e-3
     compare(graph, y, x, [(1, *each, 3) for each in sides], tolerance)
     assert len(traces) == 1
