@@ -71,12 +71,22 @@ class Region:
         for position, node in enumerate(self.nodes):
             for slot in node.writes:
                 self._frees[last_use.get(slot, position)].append(slot)
+        self._checks = [
+            (
+                i,
+                x,
+                x.reads if self._limits[i] else (),
+                self._long_runs.get(i),
+                self._frees[i],
+            )
+            for i, x in enumerate(self.nodes)
+        ]
         self.segments: dict[int, list[Segment]] = {}
         """The variants of the segment that starts at each node."""
 
     def run(self, values: list[Any]) -> None:
         nodes, limits, frees = self.nodes, self._limits, self._frees
-        position = plain_until = heavy_until = 0
+        position, plain_until, heavy_until = self._run_small(values), 0, 0
         while position < len(nodes):
             node = nodes[position]
             if (limit := limits[position]) and position >= plain_until:
@@ -94,6 +104,23 @@ class Region:
             for slot in frees[position]:
                 values[slot] = None
             position += 1
+
+    def _run_small(self, values: list[Any]) -> int:
+        """Runs the first nodes while they are plainly small, and tells how many ran.
+
+        A graph of small tensors so pays next to nothing for being in a region.
+        """
+        threshold = COMPILED_FROM
+        for position, node, reads, inputs, frees in self._checks:
+            product = 1
+            for slot in reads:
+                product *= values[slot].size or 1
+            if product >= threshold or (inputs and _are_large_together(inputs, values)):
+                return position
+            node.run(values)
+            for slot in frees:
+                values[slot] = None
+        return len(self.nodes)
 
     def _segment(
         self, start: int, values: list[Any]
