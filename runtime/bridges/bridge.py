@@ -43,6 +43,7 @@ class Bridge:
     def __init__(self, op_type: OpType, framework: FrameworkAdapter) -> None:
         self.op_type = op_type
         self.framework = framework
+        self._wrapper = op_type.wrapper
         signature = op_type.signature
         self.has_rng_input = signature.is_random
         _, *self.parameters = inspect.signature(
@@ -86,7 +87,7 @@ class Bridge:
     ) -> tuple[Sequence[Any], Mapping[str, Any], Any]:
         """Returns a call's inputs, its attrs, and an `rng` that `create` lacks."""
         rng = keywords.pop("rng", None) if self.adds_rng else None
-        return *arguments_of(self.op_type.wrapper, arguments, keywords), rng
+        return *arguments_of(self._wrapper, arguments, keywords), rng
 
     def apply(
         self,

@@ -138,6 +138,20 @@ class Computation:
         """Whether no rule, body or gradient has been replaced since it was built."""
         return all(map(_is_current, self._assumed))
 
+    @cached_property
+    def only_node(self) -> GraphOperation | None:
+        """The node that gives all outputs, if all others are constants."""
+        nodes = [x for x in self.nodes if x.inputs or x.type != "Const"]
+        is_sole = len(nodes) == 1 and set(self.outputs) <= set(nodes[0].outputs)
+        return nodes[0] if is_sole else None
+
+    @cached_property
+    def frameworks(self) -> set[str]:
+        """The frameworks that have a kernel of their own for it, on some device."""
+        node = self.only_node
+        kernels = call_of(node).op_type.framework_kernels() if node else ()
+        return {name for name, _ in kernels}
+
     def cached(self, key: Hashable, make: Callable[..., T], *arguments: Any) -> T:
         """Returns `make(self, *arguments)`, which is computed once for each `key`."""
         found: T | None = self._derived.get(key)

@@ -7,27 +7,9 @@ from typing import Any
 
 from opwright.runtime.bridges.computation import Computation
 from opwright.runtime.bridges.framework import FrameworkAdapter
-from opwright.runtime.graph.operation import GraphOperation, call_of
+from opwright.runtime.graph.operation import call_of
 from opwright.runtime.values import dtypes
 from opwright.runtime.values.errors import InternalError, OpError, as_op_error
-
-
-def has_kernel(computation: Computation, framework: FrameworkAdapter) -> bool:
-    """Returns whether the op has a kernel for `framework`, on whichever device."""
-    return computation.cached(("has kernel", framework.name), _has_kernel, framework)
-
-
-def _has_kernel(computation: Computation, framework: FrameworkAdapter) -> bool:
-    node = _only_node(computation)
-    kernels = call_of(node).op_type.framework_kernels() if node else ()
-    return any(name == framework.name for name, _ in kernels)
-
-
-def _only_node(computation: Computation) -> GraphOperation | None:
-    """Returns the node that gives all outputs, if all others are constants."""
-    nodes = [x for x in computation.nodes if x.inputs or x.type != "Const"]
-    is_sole = len(nodes) == 1 and set(computation.outputs) <= set(nodes[0].outputs)
-    return nodes[0] if is_sole else None
 
 
 def run_kernel(
@@ -38,7 +20,7 @@ def run_kernel(
     to_device: Callable[[Any], Any] = lambda tensor: tensor,
 ) -> list[Any] | None:
     """Returns the outputs of the kernel for `device`; None if there is none."""
-    node = _only_node(computation)
+    node = computation.only_node
     if node is None:
         return None
     call = call_of(node)

@@ -167,7 +167,7 @@ def _apply(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
 
 def _call(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
     is_traced = any(map(_is_tracer, tensors))
-    if framework_kernels.has_kernel(computation, FRAMEWORK):
+    if FRAMEWORK.name in computation.frameworks:
         device = _device_type(None if is_traced or not tensors else tensors[0])
         found = framework_kernels.run_kernel(computation, FRAMEWORK, device, tensors)
         if found is not None:

@@ -125,7 +125,7 @@ def _apply(computation: Computation, tensors: Sequence[Any]) -> Sequence[Any]:
             _refusing(x, missing[place]) if place in missing else x
             for place, x in enumerate(tensors)
         ]
-    if framework_kernels.has_kernel(computation, FRAMEWORK):
+    if FRAMEWORK.name in computation.frameworks:
         with private.stop_recording():
             outputs = _call(computation, tensors)
         if not is_eager:
@@ -242,7 +242,7 @@ def _call_derivative(derivative: Derivative, known: Sequence[Any]) -> dict[int, 
 
 
 def _call(computation: Computation, tensors: Sequence[Any]) -> list[Any]:
-    if framework_kernels.has_kernel(computation, FRAMEWORK):
+    if FRAMEWORK.name in computation.frameworks:
         device = _device_type(tensors)
         found = framework_kernels.run_kernel(computation, FRAMEWORK, device, tensors)
         if found is not None:

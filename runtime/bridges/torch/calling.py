@@ -65,7 +65,7 @@ def _run(computation: Computation, tensors: Sequence[Any]) -> list[Any]:
     """Runs the kernel for the tensors' device, or else the NumPy one."""
     if computation.is_stateful and computation.may_draw_secretly:
         _refuse_recomputation(computation)
-    if framework_kernels.has_kernel(computation, FRAMEWORK):
+    if FRAMEWORK.name in computation.frameworks:
         device = device_of(tensors)
         with torch.no_grad(), torch.autocast(device.type, enabled=False):
             outputs = framework_kernels.run_kernel(
@@ -104,7 +104,7 @@ def _save(
     computation: Computation,
     inputs: Sequence[Any],
     outputs: Sequence[Any],
-    needs: Sequence[bool] = (),
+    needs: tuple[bool, ...] = (),
 ) -> None:
     """Given the `needs`, keeps only what is read: the rest may be freed or changed."""
     ctx.set_materialize_grads(False)
@@ -130,11 +130,12 @@ def _save(
         ctx.save_for_forward(*known)
 
 
-def _true(flags: Sequence[bool]) -> tuple[int, ...]:
+@cache
+def _true(flags: tuple[bool, ...]) -> tuple[int, ...]:
     return tuple(itertools.compress(itertools.count(), flags))
 
 
-def _backward(ctx: Any, needs: Sequence[bool], grads: Sequence[Any]) -> list[Any]:
+def _backward(ctx: Any, needs: tuple[bool, ...], grads: Sequence[Any]) -> list[Any]:
     computation = ctx.computation
     found: list[Any] = [None] * len(needs)
     given = tuple([p for p in computation.differentiable if grads[p] is not None])
