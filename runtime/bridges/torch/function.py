@@ -13,6 +13,7 @@ from opwright.runtime.bridges.state import FunctionState, state_named
 from opwright.runtime.bridges.torch import calling, discovery, names, operators
 from opwright.runtime.bridges.torch.calling import FRAMEWORK
 from opwright.runtime.bridges.torch.shortcut import Shortcut
+from opwright.runtime.bridges.torch.tensors import is_tracing
 from opwright.runtime.ops.op_type import OpType
 from opwright.runtime.values.errors import require
 from opwright.runtime.values.private import torch as private
@@ -25,7 +26,7 @@ def call(key: str, token: str, /, *arguments: Any, **keywords: Any) -> list[Any]
     Dynamo does not look inside. The strings stand for the op and for its state.
     """
     bridge = bridge_of(op_type := registry.op_with(key), FRAMEWORK)
-    if bridge.is_native and not torch.compiler.is_compiling():
+    if not (torch.compiler.is_compiling() if bridge.is_native else is_tracing()):
         cache = registry.cache_of(op_type)
         shortcut = cache.get(Shortcut) or cache.setdefault(Shortcut, Shortcut(bridge))
         if results := shortcut.call(arguments, keywords):

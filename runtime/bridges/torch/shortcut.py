@@ -1,6 +1,6 @@
-"""Repeats a call of an `@ow.op(composite=True)` without binding its arguments again.
+"""Repeats an eager call without binding its arguments again.
 
-On small tensors, binding takes as long as the operations of a short formula.
+On small tensors, binding takes as long as a kernel or a short formula.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from typing import Any
 import torch
 
 from opwright.runtime.bridges.bridge import Bridge
+from opwright.runtime.bridges.torch.calling import FRAMEWORK
 from opwright.runtime.values.caches import Cache
 
 _TENSORS = frozenset((torch.Tensor, torch.nn.Parameter))
@@ -28,10 +29,13 @@ class Shortcut:
         """Returns a tensor for each public output, or None if there is no shortcut."""
         values = (*arguments, *keywords.values())
         key: list[Any] = [*keywords]
+        is_native = self._bridge.is_native
         for value in values:
             kind = type(value)
-            if kind in _TENSORS and value.layout is torch.strided:
-                key += value.dtype, value.is_nested
+            if kind in _TENSORS:
+                if value.layout is not torch.strided or value.is_nested:
+                    return None
+                key += value.dtype, is_native or value.shape
             elif kind is float:
                 key.append(value.hex())
             elif kind in _SCALARS:
@@ -42,7 +46,15 @@ class Shortcut:
             found = self._known[tuple(key)]
         except KeyError:
             found = self._known.put(tuple(key), self._find(arguments, keywords))
-        return found and found[0].run([values[place] for place in found[1]])
+        if found is None:
+            return None
+        built, tensors = found[0], [values[place] for place in found[1]]
+        if is_native:
+            return built.run(tensors)
+        if not built.computation.is_current:
+            self._known.clear()
+            return None
+        return FRAMEWORK.apply(built.computation, tensors)[: len(built.places)]
 
     def _find(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> Any:
         """Returns the bound call, and the place of each of its tensors."""
@@ -58,7 +70,9 @@ class Shortcut:
         if rng is not None or bridge.has_rng_input or any(x.is_list for x in outputs):
             return None
         bound, tensors = bridge.bind(inputs, attrs)
-        if bound.casts or bound.roundings:
+        if bound.casts or bound.roundings or not bound.built.places:
             return None
+        if not bridge.is_native and bound.built.computation.targets:
+            return None  # it is random or stateful
         places = {id(value): place for place, value in enumerate(values)}
         return bound.built, [places[id(tensor)] for tensor in tensors]
