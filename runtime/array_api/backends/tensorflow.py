@@ -17,7 +17,7 @@ from opwright.runtime.values.shapes import Shape
 
 # The signatures allow these, but TensorFlow has few kernels for them.
 _NARROW = frozenset(("int8", "int16", "uint8", "uint16", "uint32"))
-_ORDERS = {"maximum": "Less", "minimum": "Greater"}
+_EXTREMES = ("maximum", "minimum")
 _IN_16_BITS = frozenset(("AddV2", "Sub", "Mul", "RealDiv", "Neg", "Maximum", "Minimum"))
 
 
@@ -54,13 +54,18 @@ class TensorFlowBackend(RawOps):
     # XLA's maxima and minima pass over NaN, so these two say where it goes.
 
     def elementwise(self, name: str, dtype: Dtype, args: Sequence[Any]) -> Tensor:
-        if name not in _ORDERS or dtype.kind not in "fV" or tf.executing_eagerly():
-            return super().elementwise(name, dtype, args)
-        x, y = (tf.convert_to_tensor(each, tf.as_dtype(dtype)) for each in args)
-        takes_y = self.one(_ORDERS[name], x, y)
-        if tf.is_tensor(args[1]) or np.isnan(args[1]):
-            takes_y |= self.one("IsNan", y)
-        return self.where(takes_y, y, x)
+        result = super().elementwise(name, dtype, args)
+        if name not in _EXTREMES or dtype.kind not in "fV" or tf.executing_eagerly():
+            return result
+        for x in args:
+            if tf.is_tensor(x):
+                nothing = tf.constant(-0.0, x.dtype)
+                result += self.stop_gradient(
+                    self.where(self.one("IsNan", x), x, nothing)
+                )
+            elif np.isnan(x):
+                result += x
+        return result
 
     def reduce(
         self, name: str, x: Tensor, axes: Sequence[int] | None, keepdims: bool
