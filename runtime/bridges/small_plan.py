@@ -52,13 +52,10 @@ class SmallPlan:
     def suits(nodes: Sequence[GraphOperation]) -> bool:
         """Returns whether there are few nodes, none large and none with a context."""
         tensors = (x for node in nodes for x in (*node.inputs, *node.outputs))
-        sizes = (x.shape and shapes.product(x.shape) for x in tensors)
+        sizes = (None if x.shape is None else shapes.product(x.shape) for x in tensors)
         return (
             len(nodes) <= _MAX_NODES
-            and all(
-                size == () or (size is not None and size <= _MAX_ELEMENTS)
-                for size in sizes
-            )
+            and all(size is not None and size <= _MAX_ELEMENTS for size in sizes)
             and not any(call_of(node).wants_context for node in nodes)
         )
 
