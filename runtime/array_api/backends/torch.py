@@ -274,7 +274,10 @@ class TorchBackend(Backend):
         return _as(getattr(wide, name)(axis), x)
 
     def argsort(self, x: Tensor) -> Tensor:
-        if torch.onnx.is_in_onnx_export():  # whose TopK is stable
+        # ONNX takes only the plain sort, which is stable there and on the CPU.
+        if (
+            x.is_cpu and torch.compiler.is_exporting()
+        ) or torch.onnx.is_in_onnx_export():
             return torch.sort(x).indices
         return torch.argsort(x, stable=True)
 
