@@ -13,6 +13,7 @@ from opwright.runtime.graph.inference import known_value
 from opwright.runtime.graph.operand import Output
 from opwright.runtime.graph.operation import GraphOperation, call_of
 from opwright.runtime.graph.traversal import needed_operations
+from opwright.runtime.ops.call import Call
 from opwright.runtime.values import shapes
 from opwright.runtime.values.arrays import read_only
 from opwright.runtime.values.dtypes import Array
@@ -39,7 +40,8 @@ class SmallPlan:
             if (value := known_value(y)) is not None and value.dtype != object
         }
         self._constants = list(constants.values())
-        tensors, self._steps = [*inputs, *constants], []
+        tensors = [*inputs, *constants]
+        self._steps: list[tuple[Call, list[int], GraphOperation]] = []
         for node in needed_operations(outputs, (), tensors):
             self._steps.append(
                 (call_of(node), list(map(tensors.index, node.inputs)), node)

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 from typing import Any, cast
+
+import numpy as np
 
 from opwright.runtime.building import applying, binding
 from opwright.runtime.formats.graphdef.resolver import LoadedGraph, node_def_of
@@ -31,8 +34,20 @@ def freeze(
     graph: Graph, operations: Sequence[GraphOperation], value_of: ValueOf
 ) -> Graph:
     """A graph of `operations` under their own names, in which handles are values."""
-    empty = LoadedGraph(graph.resolver) if isinstance(graph, LoadedGraph) else Graph()
-    copy = _Copy(empty, operations, value_of)
+    empty, names = Graph(), {}
+    if isinstance(graph, LoadedGraph):
+        empty = LoadedGraph(graph.resolver)
+        paths = map(os.fsencode, graph.setup.paths.values())
+        names = {path: os.path.basename(path) for path in paths}
+
+    def without_path(handle: Output[Any]) -> Array:
+        """A variable may hold an asset's path on this machine; its name will do."""
+        value = value_of(handle)
+        is_text = value.dtype == object and not value.ndim
+        is_path = is_text and isinstance(value.item(), bytes) and value.item() in names
+        return np.array(names[value.item()], object) if is_path else value
+
+    copy = _Copy(empty, operations, without_path)
     copy.add_all()
     return copy.graph
 

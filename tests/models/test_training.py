@@ -139,6 +139,8 @@ def test_a_models_assets_are_saved_again_for_tensorflow_too(tmp_path):
         model.session.save(
             tmp_path / new, inputs=signature.inputs, outputs=signature.outputs
         )
+    frozen = model.session.freeze(model.variables.values())
+    frozen.save(tmp_path / "3/frozen.pb")
     moved = (tmp_path / "3").rename(tmp_path / "moved")
     for file in filter(Path.is_file, moved.rglob("*")):
         assert bytes(tmp_path) not in file.read_bytes(), file

@@ -248,3 +248,10 @@ def test_an_anonymous_table_is_new_in_each_run(graph, ops, lookup, engine):
         after = ops.withControlDependencies([fill]).lookup
         assert run(after.lookup_table_size_v2(table)) == 1
         assert run(lookup.lookup_table_size_v2(table)) == 0
+
+
+def test_carriage_returns_alone_end_lines(eager, tmp_path):
+    (path := tmp_path / "words").write_bytes(b"a\rb\r")
+    table = eager.hash_table_v2(ow.string, LONG)
+    eager.initialize_table_from_text_file_v2(table, str(path), -2, -1)
+    assert eager.lookup_table_find_v2(table, "b", LONG(-1)).numpy() == 1

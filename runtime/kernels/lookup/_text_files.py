@@ -20,7 +20,9 @@ def lines_of(contents: bytes, count: int) -> list[bytes]:
         not contents.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)),
         "it is UTF-16; save it as UTF-8",
     )
-    text = contents.removeprefix(codecs.BOM_UTF8).replace(b"\r", b"").rstrip(b"\n")
+    # As in TensorFlow a carriage return is dropped, unless nothing else ends the lines.
+    ending = b"" if b"\n" in contents else b"\n"
+    text = contents.removeprefix(codecs.BOM_UTF8).replace(b"\r", ending).rstrip(b"\n")
     lines = text.split(b"\n") if text else []
     require(
         len(lines) >= count, f"vocab_size is {count}, but it has {len(lines)} lines"

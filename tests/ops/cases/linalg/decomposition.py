@@ -66,7 +66,6 @@ CASES = [
         Tout=np.complex128,
         compute_v=False,
         differs=UNWRITTEN,
-        order=1,
         expect=([1, 3], 0),
     ),
     Refused("Eig", TALL, Tout=np.complex128, match="square"),
