@@ -203,3 +203,17 @@ def test_a_body_calls_kernels_and_draws(framework):
     first, again, other = (np.asarray(dropout(x, rng)) for rng in (1, 1, None))
     assert np.array_equal(first, again) and not np.array_equal(first, other)
     assert abs(first.mean() - 1) < 0.1 and abs(np.mean(first * other) - 1) < 0.3
+
+
+def test_pytorch_maps_an_assignment_with_any_bounds(torch):
+    @ow.op(composite=True)
+    def edited(x: NDArray[np.float32]) -> NDArray[np.float32]:
+        y = np.zeros_like(x)
+        y[:-1, 1:99] = x[1:, 1:]
+        y[2:1] = 5
+        y[::-2, -1] += x[::2, 0]
+        return y
+
+    x = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
+    found = torch.vmap(edited)(torch.tensor(x))
+    np.testing.assert_array_equal(found, [edited(each) for each in x])

@@ -221,7 +221,12 @@ class TorchBackend(Backend):
         for axis, part in reversed(list(enumerate(index))):
             if not (part.start is part.stop is part.step is None):
                 outer, step = x[index[:axis]], 1 if part.step is None else part.step
-                value = outer.slice_scatter(value, axis, part.start, part.stop, step)
+                # Under vmap, slice_scatter takes only bounds that lie within the axis.
+                size = x.shape[axis]
+                start = _within(size, 0 if part.start is None else part.start)
+                stop = _within(size, size if part.stop is None else part.stop)
+                stop = torch.sym_max(start, stop)
+                value = outer.slice_scatter(value, axis, start, stop, step)
         return value
 
     def take(self, x: Tensor, indices: Tensor, axis: int) -> Tensor:
@@ -338,6 +343,11 @@ def _kept(result: Tensor, args: Sequence[Any]) -> Tensor:
     return (
         _as(result, x) if result.dtype is torch.float32 and x.itemsize == 2 else result
     )
+
+
+def _within(size: Any, bound: Any) -> Any:
+    """A slice's bound, counted from the front and clamped to the axis."""
+    return torch.sym_max(bound + size, 0) if bound < 0 else torch.sym_min(bound, size)
 
 
 def _forwards(x: Tensor, index: Index) -> tuple[Index, list[int]]:
