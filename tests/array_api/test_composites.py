@@ -258,10 +258,10 @@ def test_rng_has_numpys_distributions_and_follows_its_seed():
 
 def test_the_generator_may_have_any_name():
     @ow.op(composite=True)
-    def jitter(x: NDArray[F], gen: np.random.Generator, scale: float) -> NDArray[F]:
+    def dither(x: NDArray[F], gen: np.random.Generator, scale: float) -> NDArray[F]:
         return x + scale * gen.random(x.shape)
 
-    assert 0 < abs(jitter(X, 0, 0.1) - X).max() < 0.1
+    assert 0 < abs(dither(X, 0, 0.1) - X).max() < 0.1
 
 
 def test_a_kernel_without_a_gradient_mentions_the_option():

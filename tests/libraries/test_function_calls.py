@@ -91,11 +91,11 @@ def echo(
 
 
 @ow.op
-def jitter(x: NDArray[F], rng: np.random.Generator, by: float = 1.0) -> NDArray[F]:
+def dither(x: NDArray[F], rng: np.random.Generator, by: float = 1.0) -> NDArray[F]:
     return x * rng.normal(size=x.shape) * by
 
 
-@ow.vjp(jitter)
+@ow.vjp(dither)
 def _(grad, *, rng, by):
     return grad * rng.normal(size=grad.shape) * by
 
@@ -263,9 +263,9 @@ def test_the_generator_may_have_any_name():
 @pytest.mark.parametrize("seed", [0, 7, 2**80 + 1, [1, 2]])
 def test_rng_draws_what_the_plain_function_would(seed):
     plain, ours = np.random.default_rng(seed), np.random.default_rng(seed)
-    draws = [jitter.__wrapped__(X, plain).tolist() for _ in range(2)]
-    assert [jitter(X, ours).tolist() for _ in range(2)] == draws
-    assert [jitter(X, seed).tolist() for _ in range(2)] == [draws[0]] * 2
+    draws = [dither.__wrapped__(X, plain).tolist() for _ in range(2)]
+    assert [dither(X, ours).tolist() for _ in range(2)] == draws
+    assert [dither(X, seed).tolist() for _ in range(2)] == [draws[0]] * 2
 
 
 @pytest.mark.parametrize(
@@ -274,21 +274,21 @@ def test_rng_draws_what_the_plain_function_would(seed):
 def test_each_run_draws_afresh_and_the_gradient_sees_those_draws(make, scope, graph):
     x, rng = scope.constant(np.ones(3)), make()
     with ow.GradientTape() as tape:
-        first, second = jitter(x, rng), jitter(x, rng)
+        first, second = dither(x, rng), dither(x, rng)
     assert first.numpy().tolist() != second.numpy().tolist()
     assert tape.gradient(first, x).numpy().tolist() == first.numpy().tolist()
     x = ow.Scope(graph).constant(np.ones(3))
-    y, session = jitter(x, rng), ow.Session(graph)
+    y, session = dither(x, rng), ow.Session(graph)
     fetches = [y, *ow.gradients([y], [x])]
     runs = np.array([session.run(fetches) for _ in range(3)])
     assert np.all(runs[:, 0] == runs[:, 1]) and len(set(runs[:, 0, 0])) == 3
 
 
 def test_a_random_op_is_checked_and_refuses_a_bad_seed():
-    assert check_op(jitter, X, rng=3, wrt=["x"])[0].tolist() == jitter(X, 3).tolist()
+    assert check_op(dither, X, rng=3, wrt=["x"])[0].tolist() == dither(X, 3).tolist()
     for bad in (-1, 0.5, "a", np.random.RandomState(0)):
-        with pytest.raises(ow.InvalidArgumentError, match="Jitter: input rng"):
-            jitter(X, bad)
+        with pytest.raises(ow.InvalidArgumentError, match="Dither: input rng"):
+            dither(X, bad)
 
 
 def test_a_bare_name_means_the_op_of_its_own_module(tmp_path, monkeypatch, scope):
