@@ -257,7 +257,7 @@ WORKLOADS = [
     *FOR_OPENVINO,
     Workload(
         "dynamic_rnn",
-        "`dynamic_rnn` with sequence lengths",
+        "dynamic_rnn with sequence lengths",
         _dynamic_rnn,
         _sequences,
         4,

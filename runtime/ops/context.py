@@ -131,7 +131,7 @@ class Context:
         return self._state.run_function(function, arrays, self._state)
 
     def read_file(self, path: str) -> bytes:
-        """A file's bytes. A loaded model may read only inside its own folder."""
+        """Reads a file's bytes. A loaded model may read only its assets."""
         with self.open_file(path) as file:
             return file.read()
 
