@@ -21,6 +21,7 @@ CASES = [
         "Cholesky",
         np.stack([-A, L @ L.T]),
         expect=[[[NAN, 0], [NAN, NAN]], L],
+        differs="TensorFlow leaves the upper triangle unwritten where it fails",
         order=0,
         wrt=[],
     ),
